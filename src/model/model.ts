@@ -1,0 +1,73 @@
+/** What the agent needs of a language model, whoever serves it. */
+export interface Model {
+  /** For people: "openai gpt-…", "built-in SmolLM2-…". */
+  readonly name: string;
+  /** How many tokens a request and its reply may hold together. */
+  readonly contextTokens: number;
+  /** False for a model that is known to have no tool calling. A server that turns out to lack it throws `model_no_tools`. */
+  readonly callsTools: boolean;
+  reply(request: ModelRequest): Promise<Reply>;
+}
+
+export interface ModelRequest {
+  /** The part that is the same from question to question, and so worth caching. */
+  system: string;
+  /** Worked exchanges that follow `system`, and are as stable as it is. */
+  examples?: Message[];
+  messages: Message[];
+  tools?: ToolSpec[];
+  /**
+   * Words put in the model's mouth. Where the server can do that, `Reply.text` starts with them;
+   * where it cannot, they are left out and the model replies freely.
+   */
+  begin?: string;
+  /** The reply ends before the first of these that the model writes after `begin`. */
+  stop?: string[];
+  maxTokens?: number;
+  /** Left to the provider for hosted models; 0 otherwise. */
+  temperature?: number;
+  seed?: number;
+  signal?: AbortSignal | undefined;
+  onText?: (piece: string) => void;
+}
+
+export type Message =
+  | { role: "user"; text: string }
+  | { role: "assistant"; text: string; calls?: ToolCall[] /** `Reply.raw`, handed back. */; raw?: unknown }
+  | { role: "tool"; call: ToolCall; text: string; failed?: boolean };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  /** The JSON Schema of an object. */
+  parameters: Record<string, unknown>;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** Parsed JSON; the bare text if the model's JSON does not parse. */
+  input: unknown;
+}
+
+export interface Reply {
+  text: string;
+  calls: ToolCall[];
+  /** The model hit its output limit, so the text or the last call may be a fragment. */
+  cutOff: boolean;
+  inputTokens: number;
+  outputTokens: number;
+  /** Whatever the provider needs to see again on the next request, such as signed reasoning. */
+  raw?: unknown;
+  /** The probability of the least likely token that was written, where the model can tell. */
+  confidence?: number;
+}
+
+/** What a model reports while it is being fetched, prepared or waited for. */
+export type ModelEvent =
+  { type: "notice"; text: string } | { type: "progress"; label: string; done: number; total: number };
+
+/** A cautious guess: schemas and SQL run at about three characters a token, and other scripts at three bytes. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(Buffer.byteLength(text) / 3);
+}

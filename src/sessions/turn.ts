@@ -1,0 +1,27 @@
+import type { Rows } from "../gateway/rows.js";
+
+/** A statement that ran, and what it returned. */
+export interface Result extends Rows {
+  sql: string;
+}
+
+/** Model calls and tokens. */
+export interface Usage {
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+}
+
+/** One exchange of a conversation. It is plain JSON, and is stored as it is. */
+export interface Turn {
+  /** When it ended, in ISO 8601. */
+  at: string;
+  /** `sql` is a statement that the user typed, which then is the `question`. */
+  kind: "question" | "edit" | "undo" | "sql";
+  question: string;
+  answer: string;
+  /** In order; the last is the one that the answer rests on. */
+  results: Result[];
+  warnings: string[];
+  usage: Usage;
+}
