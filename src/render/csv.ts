@@ -1,0 +1,19 @@
+import type { Cell, Rows } from "../gateway/rows.js";
+
+const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
+const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?(?:e[+-]?\d+)?$/;
+
+/**
+ * RFC 4180. As in PostgreSQL's own COPY, NULL is an empty field and the empty string is `""`.
+ * Text that a spreadsheet would run as a formula gains a leading `'`.
+ */
+export function toCsv({ columns, cells }: Rows): string {
+  return [columns, ...cells].map((row) => `${row.map(field).join(",")}\r\n`).join("");
+}
+
+function field(cell: Cell): string {
+  if (cell === null) return "";
+  const text = FORMULA.test(cell) && !NEGATIVE_NUMBER.test(cell) ? `'${cell}` : cell;
+  // Some spreadsheets also split at semicolons and tabs, and COPY stops reading at a bare `\.`.
+  return /^$|^\\\.$|[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+}
