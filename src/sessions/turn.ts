@@ -24,4 +24,6 @@ export interface Turn {
   results: Result[];
   warnings: string[];
   usage: Usage;
+  /** A digest of the privacy settings in force. Under any others, a model is shown only the question. */
+  privacy?: string;
 }

@@ -1,0 +1,66 @@
+import type pg from "pg";
+import type { Command, Outcome } from "./driver.js";
+import { type Cell, kindOfType } from "./rows.js";
+
+/**
+ * Commands sent in one round trip over the extended protocol, with one Sync at the end. So the server takes no second
+ * statement within a command, and skips all that follows a failure: a query never runs if its BEGIN did not.
+ * pg calls the `handle` methods.
+ */
+export class Batch implements pg.Submittable {
+  readonly outcomes: Outcome[] = [];
+  /** The outcome that is still arriving. */
+  current: Outcome = blank();
+  readonly settled: Promise<void>;
+  #resolve!: () => void;
+  #reject!: (error: unknown) => void;
+
+  constructor(
+    private readonly commands: Command[],
+    private readonly onCommandEnd: () => void,
+  ) {
+    this.settled = new Promise((resolve, reject) => {
+      this.#resolve = resolve;
+      this.#reject = reject;
+    });
+  }
+
+  submit(connection: pg.Connection): void {
+    connection.stream.cork();
+    for (const { sql, values = [] } of this.commands) {
+      connection.parse({ name: "", text: sql, types: [] }, true);
+      connection.bind({ values }, true);
+      connection.describe({ type: "P" }, true);
+      connection.execute({}, true);
+    }
+    connection.sync();
+    connection.stream.uncork();
+  }
+
+  handleRowDescription({ fields }: { fields: pg.FieldDef[] }): void {
+    this.current.columns = fields.map((field) => field.name);
+    this.current.kinds = fields.map((field) => kindOfType(field.dataTypeID));
+  }
+
+  handleDataRow({ fields }: { fields: Cell[] }): void {
+    this.current.cells.push(fields);
+  }
+
+  handleCommandComplete({ text }: { text: string }): void {
+    this.outcomes.push({ ...this.current, count: Number(/\d+$/.exec(text)?.[0] ?? this.current.cells.length) });
+    this.current = blank();
+    this.onCommandEnd();
+  }
+
+  handleError(error: unknown): void {
+    this.#reject(error);
+  }
+
+  handleReadyForQuery(): void {
+    this.#resolve();
+  }
+}
+
+function blank(): Outcome {
+  return { columns: [], kinds: [], cells: [], truncated: false, count: 0 };
+}

@@ -1,0 +1,108 @@
+import { SqlSafetyError } from "../errors.js";
+import type { Call } from "../sql/calls.js";
+import { quoteText } from "../sql/quote.js";
+
+/** What the catalogue says of one function. */
+export interface FunctionEntry {
+  schema: string;
+  name: string;
+  fewestArguments: number;
+  mostArguments: number;
+  takesRow: boolean;
+  volatile: boolean;
+  /** Built in, or part of an extension. */
+  shipped: boolean;
+  language: string;
+  /** The body of a user's function in SQL. */
+  source: string | null;
+}
+
+const names = (list: string): ReadonlySet<string> => new Set(list.trim().split(/\s+/));
+
+/** Too common to be worth a round trip to the catalogue. They also keep working where it cannot be read. */
+const EVERYDAY = names(`
+  abs age array_agg array_length avg bool_and bool_or btrim ceil char_length concat concat_ws count date date_part
+  date_trunc dense_rank extract floor generate_series initcap json_agg jsonb_agg lag lead left length like_escape lower
+  max min now percentile_cont position power rank replace right round row_number split_part sqrt stddev string_agg
+  substr substring sum timezone to_char to_date to_timestamp trunc unnest upper`);
+
+/** Volatile, yet they change nothing. */
+const HARMLESS = names(`
+  array_sample array_shuffle clock_timestamp current_query gen_random_uuid random random_normal timeofday uuidv4 uuidv7
+  pg_sleep pg_sleep_for pg_sleep_until
+  pg_database_size pg_indexes_size pg_relation_size pg_table_size pg_tablespace_size pg_total_relation_size
+  pg_partition_ancestors pg_partition_tree pg_sequence_last_value pg_collation_actual_version
+  pg_database_collation_actual_version pg_blocking_pids pg_safe_snapshot_blocking_pids pg_lock_status
+  pg_notification_queue_usage pg_jit_available pg_control_checkpoint pg_control_init pg_control_recovery
+  pg_control_system pg_current_wal_flush_lsn pg_current_wal_insert_lsn pg_current_wal_lsn pg_is_in_recovery
+  pg_is_wal_replay_paused pg_get_wal_replay_pause_state pg_last_wal_receive_lsn pg_last_wal_replay_lsn
+  pg_last_xact_replay_timestamp pg_last_committed_xact pg_xact_commit_timestamp pg_xact_status txid_status
+  gen_random_bytes gen_salt normal_rand pgp_pub_encrypt pgp_sym_encrypt uuid_generate_v1 uuid_generate_v1mc
+  uuid_generate_v4 pg_stat_statements pgstatindex pgstattuple pgstattuple_approx`);
+
+/** Not marked volatile, yet they run SQL given as text, or use up a transaction id. */
+const HARMFUL = /^(crosstab\d?|connectby|xpath_table|pg_current_xact_id|txid_current)$/;
+
+/** Where the catalogue cannot be read, `alias.name` is taken for a column unless it looks like one of these. */
+const SUSPECT = /^(pg_|lo_|dblink|brin_|gin_clean|ts_stat$|nextval$|setseed$)/;
+
+export function needsLookup(call: Call): boolean {
+  return !(call.form === "call" && EVERYDAY.has(call.name) && (call.schema ?? "pg_catalog") === "pg_catalog");
+}
+
+/** One row of JSON, so that "no such function" cannot be mistaken for "no answer". */
+export function lookupSql(calls: Call[]): string {
+  return `
+    SELECT json_build_object('functions', coalesce(json_agg(f), '[]'))::text FROM (
+      SELECT n.nspname AS schema, p.proname AS name, l.lanname AS language, p.provolatile = 'v' AS volatile,
+        p.pronargs - p.pronargdefaults AS "fewestArguments",
+        CASE WHEN p.provariadic = 0 THEN p.pronargs ELSE 100 END AS "mostArguments",
+        EXISTS (SELECT FROM pg_catalog.pg_type t
+                WHERE t.oid IN (p.proargtypes[0], p.provariadic) AND t.typtype IN ('c', 'd', 'p')) AS "takesRow",
+        n.nspname IN ('pg_catalog', 'information_schema') OR EXISTS (
+          SELECT FROM pg_catalog.pg_depend d
+          WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e') AS shipped,
+        CASE WHEN l.lanname = 'sql' THEN p.prosrc END AS source
+      FROM pg_catalog.pg_proc p
+      JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
+      JOIN pg_catalog.pg_language l ON l.oid = p.prolang
+      WHERE p.proname IN (${[...new Set(calls.map((call) => quoteText(call.name)))].join(", ")})
+        AND 'pg_catalog.internal'::regtype <> ALL (p.proargtypes)
+    ) f`;
+}
+
+/** The functions that a call might resolve to. */
+export function candidates(call: Call, catalogue: FunctionEntry[]): FunctionEntry[] {
+  return catalogue.filter(
+    (entry) =>
+      entry.name === call.name &&
+      entry.schema === (call.schema ?? entry.schema) &&
+      call.argumentCount >= entry.fewestArguments &&
+      call.argumentCount <= entry.mostArguments &&
+      (call.form !== "row field" || entry.takesRow),
+  );
+}
+
+/** Layer 1, the part on functions. A user's own SQL or PL/pgSQL function is left to the read-only transaction. */
+export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined): void {
+  for (const call of calls) {
+    if (!catalogue) {
+      if (HARMLESS.has(call.name) || (call.form !== "call" && !SUSPECT.test(call.name))) continue;
+      throw new SqlSafetyError(
+        "function_refused",
+        `${call.name}() is refused: pg_proc could not be read, so there is no telling whether it has side effects.`,
+      );
+    }
+    if (candidates(call, catalogue).some(mayDoHarm)) {
+      throw new SqlSafetyError(
+        "function_refused",
+        `${call.name}() is refused: it can have side effects, run other SQL or read the server's files.`,
+      );
+    }
+  }
+}
+
+function mayDoHarm({ name, volatile, shipped, language }: FunctionEntry): boolean {
+  if (!shipped) return volatile && language !== "sql" && language !== "plpgsql";
+  return volatile ? !HARMLESS.has(name) : HARMFUL.test(name);
+}

@@ -1,0 +1,159 @@
+import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
+import { type Call, callsIn } from "../sql/calls.js";
+import { parse, type Statement } from "../sql/parse.js";
+import { as } from "../sql/tree.js";
+import type { Driver, Isolation, Transaction } from "./driver.js";
+import { tooLarge } from "./failure.js";
+import { checkCalls, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
+import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
+import { checkKinds, OWN, type Policy, READ } from "./policy.js";
+import type { Rows } from "./rows.js";
+
+/** A statement that a policy has passed. Only `Gateway.admit` makes one. */
+export interface Admitted extends Statement {
+  policy: Policy;
+  /** What its less common calls may resolve to; undefined if the catalogue could not be read. */
+  functions: FunctionEntry[] | undefined;
+}
+
+export interface GatewayOptions extends Partial<Limits> {
+  signal?: AbortSignal | undefined;
+}
+
+const CAP_OPENING = "SELECT * FROM (\n";
+
+/** The only way to run SQL: a policy first, then the driver's transaction, within limits. */
+export class Gateway {
+  readonly #driver: Driver;
+  readonly bounds: Bounds;
+
+  constructor(driver: Driver, options: GatewayOptions = {}) {
+    this.#driver = driver;
+    this.bounds = { ...resolveLimits(options), signal: options.signal };
+  }
+
+  /** The same database under other limits, or another signal. */
+  with(options: GatewayOptions): Gateway {
+    return new Gateway(this.#driver, {
+      signal: this.bounds.signal,
+      ...options,
+      ...resolveLimits(options, this.bounds),
+    });
+  }
+
+  /** `user@host:port/database`. Undefined for a host's function, which has no transactions either. */
+  get label(): string | undefined {
+    return this.#driver.kind === "owned" ? this.#driver.label : undefined;
+  }
+
+  /** Layer 1, for SQL from a model or a user. */
+  async admit(sql: string, policy: Policy = READ): Promise<Admitted> {
+    const size = Buffer.byteLength(sql);
+    if (size > this.bounds.maxStatementBytes) {
+      const message = `The statement has ${size} bytes, over the limit of ${this.bounds.maxStatementBytes}.`;
+      throw new SqlSafetyError("statement_too_long", message);
+    }
+    const statement = await parse(sql);
+    checkKinds(statement, policy);
+    const calls = callsIn(statement.tree).filter(needsLookup);
+    const functions = await this.lookUp(calls);
+    checkCalls(calls, functions);
+    return { ...statement, policy, functions };
+  }
+
+  /** Asked anew each time, since an extension may be installed at any moment. */
+  async lookUp(calls: Call[]): Promise<FunctionEntry[] | undefined> {
+    if (calls.length === 0) return [];
+    try {
+      return await this.catalogue<FunctionEntry[]>(lookupSql(calls), "functions");
+    } catch (error) {
+      if (error instanceof SqlExecutionError) return undefined;
+      throw error;
+    }
+  }
+
+  /** Runs a model's or a user's read through all three layers. */
+  async read(sql: string | Admitted): Promise<Rows> {
+    const statement = typeof sql === "string" || sql.policy !== READ ? await this.admit(textOf(sql)) : sql;
+    const rows = await this.#runCapped(statement, "");
+    if (this.#driver.kind === "owned" || new Set(rows.columns).size === rows.columns.length) return this.#cut(rows);
+    // A host's rows are keyed by name, so two columns of one name have merged. Ask again under distinct names.
+    const apart = await this.#runCapped(statement, "", rows.columns.length);
+    return this.#cut({ ...apart, columns: rows.columns });
+  }
+
+  /** The planner's tree for a SELECT, exactly as `read` would run it, as JSON text. Nothing is executed. */
+  async plan(statement: Admitted): Promise<string | undefined> {
+    if (statement.policy !== READ || !as(statement.tree, "SelectStmt")) return undefined;
+    return (await this.#runCapped(statement, "EXPLAIN (FORMAT JSON) ")).cells[0]?.[0] ?? undefined;
+  }
+
+  /**
+   * Runs a read that pgtalk wrote, whose one value is the text of a JSON object, and gives that object's `key`.
+   * As text it comes through a host's function unchanged, and the key tells it from any other reply.
+   */
+  async catalogue<T>(sql: string, key: string): Promise<T> {
+    checkKinds(await parse(sql), READ);
+    const { cells } = await this.#driver.read(sql, { ...this.bounds, maxBytes: CEILINGS.maxBytes });
+    const text = cells[0]?.[0];
+    const value: T | undefined = text?.startsWith("{") ? JSON.parse(text)[key] : undefined;
+    if (value === undefined) throw new SqlExecutionError("sql_error", "A catalogue query gave an unexpected result.");
+    return value;
+  }
+
+  /** A read-write transaction, for pgtalk's own statements and for those that `admit` has passed as writes. */
+  async transaction<T>(work: (tx: Transaction) => Promise<T>, isolation: Isolation = "READ COMMITTED"): Promise<T> {
+    if (this.#driver.kind !== "owned") {
+      throw new UsageError("needs_database", "This needs a Database from connect(), not a QueryFn.");
+    }
+    const checked = (tx: Transaction): Transaction => ({
+      commit: tx.commit,
+      async run(...commands) {
+        for (const sql of new Set(commands.map((command) => command.sql))) checkKinds(await parse(sql), OWN);
+        return tx.run(...commands);
+      },
+    });
+    return this.#driver.transaction((tx) => work(checked(tx)), this.bounds, isolation);
+  }
+
+  /** Hands an admitted write to a host's function. */
+  async writeThroughHost(statement: Admitted): Promise<Rows> {
+    if (this.#driver.kind !== "host") throw new TypeError("A Database writes only in a transaction.");
+    return this.#driver.write(statement.text, this.bounds);
+  }
+
+  /** An outer LIMIT stops the server early and, unlike a cursor, keeps parallel plans. */
+  async #runCapped({ body, tree }: Statement, prefix: string, renamed = 0): Promise<Rows> {
+    const select = as(tree, "SelectStmt");
+    const ownLimit = select?.limitOption === "LIMIT_OPTION_COUNT" && as(select.limitCount, "A_Const")?.ival;
+    const wrap = select && (renamed > 0 || !ownLimit || (ownLimit.ival ?? 0) > this.bounds.maxRows);
+    const names = renamed > 0 ? ` (${Array.from({ length: renamed }, (_, index) => `c${index}`).join(", ")})` : "";
+    const opening = prefix + (wrap ? CAP_OPENING : "");
+    const closing = wrap ? `\n) AS result${names} LIMIT ${this.bounds.maxRows + 1}` : "";
+    try {
+      return await this.#driver.read(opening + body + closing, this.bounds);
+    } catch (error) {
+      if (!(error instanceof SqlExecutionError) || !error.position) throw error;
+      const position = error.position > opening.length ? error.position - opening.length : undefined;
+      throw new SqlExecutionError(error.code, error.message, { ...error, position, cause: error.cause });
+    }
+  }
+
+  /** Layer 3. */
+  #cut({ columns, kinds, cells, truncated }: Rows): Rows {
+    const { maxRows, maxBytes } = this.bounds;
+    let kept = 0;
+    let bytes = 0;
+    for (const row of cells) {
+      for (const cell of row) bytes += cell ? Buffer.byteLength(cell) : 0;
+      if (kept === maxRows || bytes > maxBytes) break;
+      kept++;
+    }
+    if (kept === 0 && cells.length > 0) throw tooLarge(maxBytes);
+    return { columns, kinds, cells: cells.slice(0, kept), truncated: truncated || kept < cells.length };
+  }
+}
+
+function textOf(sql: string | Statement): string {
+  return typeof sql === "string" ? sql : sql.text;
+}

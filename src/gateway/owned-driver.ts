@@ -1,0 +1,80 @@
+import type { Endpoint } from "./connection/endpoint.js";
+import type { Command, OwnedDriver } from "./driver.js";
+import { tooLarge } from "./failure.js";
+import { type Bounds, LOCK_TIMEOUT_MS } from "./limits.js";
+import { Pool } from "./pool.js";
+import type { Wire } from "./wire.js";
+
+const ROLLBACK: Command = { sql: "ROLLBACK" };
+
+/** Layer 2. Every setting is local to its transaction, so that nothing is left behind on a pooler's connection. */
+function begin(mode: string, { timeoutMs }: Bounds): Command[] {
+  const settings = {
+    statement_timeout: timeoutMs,
+    lock_timeout: Math.min(timeoutMs, LOCK_TIMEOUT_MS),
+    // Should pgtalk hang or its network fail in mid-transaction, the server frees its locks.
+    idle_in_transaction_session_timeout: Math.max(timeoutMs, 30_000),
+    // The policy's parser assumes this; with it off, the server would see strings end elsewhere.
+    standard_conforming_strings: "on",
+    extra_float_digits: 3,
+    datestyle: "ISO",
+    // Compiling takes longer than a query that is cut off at a thousand rows.
+    jit: "off",
+  };
+  const calls = Object.entries(settings).map(([name, value]) => `pg_catalog.set_config('${name}', '${value}', true)`);
+  return [{ sql: `BEGIN ${mode}` }, { sql: `SELECT ${calls.join(", ")}` }];
+}
+
+async function rollBack(wire: Wire, bounds: Bounds): Promise<void> {
+  if (wire.sound) await wire.send([ROLLBACK], { ...bounds, signal: undefined }).catch(() => wire.destroy());
+}
+
+/** The driver for connections that pgtalk itself opens. */
+export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Promise<OwnedDriver> {
+  const pool = new Pool(endpoint);
+  try {
+    await pool.lend(async () => {}, signal);
+  } catch (error) {
+    await pool.close();
+    throw error;
+  }
+  return {
+    kind: "owned",
+    label: endpoint.label,
+
+    read: (sql, bounds) =>
+      pool.lend(async (wire) => {
+        const opening = begin("READ ONLY", bounds);
+        try {
+          const outcome = (await wire.send([...opening, { sql }, ROLLBACK], bounds, true))[opening.length];
+          if (!outcome || (outcome.truncated && outcome.cells.length === 0)) throw tooLarge(bounds.maxBytes);
+          return outcome;
+        } catch (error) {
+          await rollBack(wire, bounds);
+          throw error;
+        }
+      }, bounds.signal),
+
+    transaction: (work, bounds, isolation) =>
+      pool.lend(async (wire) => {
+        let committed = false;
+        try {
+          await wire.send(begin(`ISOLATION LEVEL ${isolation}`, bounds), bounds);
+          return await work({
+            run: (...commands) => wire.send(commands, bounds),
+            async commit() {
+              bounds.signal?.throwIfAborted();
+              // After a failure, a bare COMMIT would roll back and report success; the SELECT fails instead.
+              await wire.send([{ sql: "SELECT" }, { sql: "COMMIT" }], { ...bounds, signal: undefined });
+              committed = true;
+            },
+          });
+        } finally {
+          if (!committed) await rollBack(wire, bounds);
+        }
+      }, bounds.signal),
+
+    script: (sql) => pool.lend((wire) => wire.script(sql)),
+    close: () => pool.close(),
+  };
+}

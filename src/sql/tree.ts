@@ -1,0 +1,44 @@
+import type { Node } from "libpg-query";
+
+type KeysOf<Union> = Union extends unknown ? keyof Union : never;
+export type NodeType = KeysOf<Node>;
+export type NodeOf<Type extends NodeType> = Extract<Node, Record<Type, unknown>>[Type];
+
+/**
+ * Every object in a parse tree with the name of the field that holds it, parents first. Field names are the only
+ * sure guide, as some nodes have no wrapper that names their type. It does not recurse, so depth cannot overflow it.
+ */
+export function* walk(root: unknown, skip?: (field: string) => boolean): Generator<[field: string, value: object]> {
+  const pending: [string, unknown][] = [["", root]];
+  for (let next = pending.pop(); next; next = pending.pop()) {
+    const [field, value] = next;
+    if (typeof value !== "object" || value === null) continue;
+    const isList = Array.isArray(value);
+    if (!isList) yield [field, value];
+    if (!isList && skip?.(field)) continue;
+    for (const [key, child] of Object.entries(value).reverse()) pending.push([isList ? field : key, child]);
+  }
+}
+
+/** The nodes of one type, at any depth. What lies under a field that `skip` names is left out. */
+export function nodesOf<Type extends NodeType>(
+  root: unknown,
+  type: Type,
+  skip?: (field: string) => boolean,
+): NodeOf<Type>[] {
+  return [...walk(root, skip)].filter(([field]) => field === type).map(([, value]) => value as NodeOf<Type>);
+}
+
+/** The node's content if it is of this type. */
+export function as<Type extends NodeType>(node: Node | undefined, type: Type): NodeOf<Type> | undefined {
+  return (node as Partial<Record<Type, NodeOf<Type>>> | undefined)?.[type];
+}
+
+export function typeOf(node: Node): NodeType {
+  return Object.keys(node)[0] as NodeType;
+}
+
+/** The parts of a dotted name. A star gives "*". */
+export function nameParts(parts: Node[] | undefined): string[] {
+  return (parts ?? []).map((part) => as(part, "String")?.sval ?? "*");
+}
