@@ -1,0 +1,67 @@
+// The thread in which PGlite runs. A statement blocks it, so the only way to stop one is to end the thread.
+import { rename, rm } from "node:fs/promises";
+import { type MessagePort, parentPort, workerData } from "node:worker_threads";
+import { PGlite } from "@electric-sql/pglite";
+
+export interface Setup {
+  dataDir: string;
+  /** What to fill the database with, if it has yet to be made. */
+  sql: string | undefined;
+  timeZone: string;
+  /** One counter: how many pieces of output the other thread has yet to take. */
+  unread: Int32Array;
+}
+
+/** Whole protocol messages to run; or to forget the last client; or to shut down. */
+export type Request = Uint8Array | "reset" | "stop";
+/** A piece of output; or that the start, or a request, is over. */
+export type Reply = Uint8Array | "done";
+
+const PIECE_BYTES = 64 * 1024;
+const MAX_UNREAD = 64;
+
+const { dataDir, sql, timeZone, unread } = workerData as Setup;
+const port = parentPort as MessagePort;
+
+function start(folder: string): Promise<PGlite> {
+  return PGlite.create({
+    dataDir: `file://${folder}`,
+    startParams: [...PGlite.defaultStartParams, "-c", `timezone=${timeZone}`],
+  });
+}
+
+/** Builds beside the data folder and renames, so that a start that is killed leaves no half-made database. */
+async function create(script: string): Promise<void> {
+  const draft = `${dataDir}.draft`;
+  await rm(draft, { recursive: true, force: true });
+  const made = await start(draft);
+  await made.exec(script);
+  await made.close();
+  await rename(draft, dataDir);
+}
+
+/** Waits for the reader as a socket would, so that a huge result never piles up between the threads. */
+function send(bytes: Uint8Array): void {
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    Atomics.wait(unread, 0, MAX_UNREAD);
+    Atomics.add(unread, 0, 1);
+    const piece = bytes.slice(at, at + PIECE_BYTES);
+    port.postMessage(piece, [piece.buffer]);
+  }
+}
+
+if (sql !== undefined) await create(sql);
+const database = await start(dataDir);
+
+port.on("message", async (request: Request) => {
+  if (request === "stop") {
+    await database.close();
+  } else if (request === "reset") {
+    await database.exec("ROLLBACK");
+    await database.exec("DISCARD ALL");
+  } else {
+    await database.execProtocolRawStream(request, { onRawData: send });
+  }
+  port.postMessage("done");
+});
+port.postMessage("done");
