@@ -27,7 +27,12 @@ summary { cursor: pointer; }
 figure { margin: 1.5rem 0; }
 figcaption { margin-bottom: 0.5rem; font-weight: 600; }
 svg { display: block; max-width: 100%; height: auto; color: var(--soft); }
-.rows { max-height: 32rem; margin-top: 1rem; overflow: auto; border: 1px solid var(--rule); border-radius: 6px; }
+svg + svg { margin-top: 1rem; }
+.rows {
+  box-sizing: border-box; width: fit-content; min-width: 50%; max-width: 100%; margin-top: 1rem; overflow: auto;
+  border: 1px solid var(--rule); border-radius: 6px;
+}
+@media screen { .rows:has(tr:nth-child(31)) { max-height: 32rem; } }
 table { width: 100%; border-spacing: 0; font-size: 0.875rem; font-variant-numeric: tabular-nums; }
 th, td { padding: 0.35rem 0.8rem; text-align: left; vertical-align: top; white-space: pre-wrap; }
 th { position: sticky; top: 0; background: var(--panel); font-weight: 600; }
@@ -43,7 +48,7 @@ code .string { color: var(--string); }
 code .number { color: var(--number); }
 @media print {
   body { max-width: none; padding: 0; }
-  .rows { max-height: none; overflow: visible; }
+  .rows { overflow: visible; }
   table { font-size: 0.75rem; }
   th { position: static; }
   th, td { overflow-wrap: anywhere; }

@@ -6,7 +6,7 @@ import { largest, widthOf } from "./width.js";
 // Stored text enters a spec only as data, under fixed field names: Vega reads dots, brackets and quotes in a
 // field name as a path, and builds expressions from titles.
 
-const WIDTH = 720;
+const WIDTH = 700;
 /** Each can be read on a light and on a dark page. */
 const COLORS = ["#3d86d6", "#e58429", "#2ba584", "#d9566c", "#9470d8", "#8a8f98"];
 const [POSITIVE, , , NEGATIVE] = COLORS;
@@ -24,6 +24,8 @@ const CONFIG: TopLevelSpec["config"] = {
   legend: {
     title: null,
     orient: "top",
+    columns: 3,
+    labelLimit: 240,
     labelColor: INK,
     labelFontSize: 12,
     symbolType: "stroke",
@@ -118,7 +120,7 @@ function linesSpec(lines: Line[], all: Line[], legend: boolean): TopLevelSpec {
           labelFlush: false,
         },
       },
-      y: { field: "value", type: "quantitative", axis: { tickCount: 4, minExtent: 56 } },
+      y: { field: "value", type: "quantitative", axis: { tickCount: 4, minExtent: 88 } },
       color: {
         field: "line",
         type: "nominal",

@@ -1,7 +1,7 @@
 import type { Rows } from "../gateway/rows.js";
 import { chooseChart, type Line, type Point, type Series } from "./chart.js";
 import { paint, type Screen, safeLine } from "./terminal.js";
-import { largest, padding, widthOf, wrap } from "./width.js";
+import { atoms, largest, padding, widthOf, wrap } from "./width.js";
 
 const WIDEST = 80;
 const NARROWEST_PLOT = 10;
@@ -72,7 +72,11 @@ function leftward(length: number): string {
 
 function clip(label: string, width: number): string {
   if (widthOf(label) <= width) return label;
-  const [start = ""] = wrap(label, width - 1);
+  let start = "";
+  for (const atom of atoms(label)) {
+    if (widthOf(start + atom) >= width) break;
+    start += atom;
+  }
   return `${start}…`;
 }
 
@@ -99,11 +103,12 @@ function plots({ lines, sharedScale }: Series, screen: Screen): string[] | undef
   });
   const periods = last.step - first.step + 1;
   const broken = lines.some(({ points }) => points.filter(({ value }) => value !== null).length < periods);
+  const notes = [sharedScale && lines.length > 1 && "All are on one scale.", broken && "Some periods have no value."];
   return [
     ...body,
     indent + paint(screen, "dim", `└${"─".repeat(width)}`),
     `${indent} ${first.label}${last.label.padStart(width - first.label.length)}`,
-    ...(broken ? wrap("Some periods have no value.", screen.width).map((line) => paint(screen, "dim", line)) : []),
+    ...notes.flatMap((note) => (note ? wrap(note, screen.width) : [])).map((line) => paint(screen, "dim", line)),
   ];
 }
 

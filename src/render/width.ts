@@ -20,15 +20,17 @@ export function largest<T>(items: T[], measure: (item: T) => number): number {
 }
 
 /** A number, date or time inside text. Half of one reads as another value, so none is split. 1️⃣ is not one. */
-const FIGURE = /(-?\d+(?:(?:[.,:-]|e[+-]?)\d+)*)(?!\p{M})/u;
+const FIGURE = /(-?\d+(?:(?:[.:-]|e[+-]?)\d+)*)(?!\p{M})/u;
 
+/** Code points that join a neighbour in one character. Text with none is spared the segmenter, which is slow. */
+const JOINING = /[\p{M}\p{Cf}\p{Regional_Indicator}\p{Emoji_Modifier}\u0e33\u0eb3\u1100-\u11ff\uff9e\uff9f]/u;
 let segmenter: Intl.Segmenter | undefined;
 
 /** The smallest pieces that a line can be broken into: whole figures, and characters as a reader sees them. */
 export function* atoms(line: string): Generator<string> {
   for (const [index, part] of line.split(FIGURE).entries()) {
     if (index % 2 === 1) yield part;
-    else if (ASCII.test(part)) yield* part;
+    else if (!JOINING.test(part)) yield* part;
     else {
       segmenter ??= new Intl.Segmenter();
       for (const { segment } of segmenter.segment(part)) yield segment;
@@ -52,8 +54,8 @@ export function wrap(line: string, width: number): string[] {
   let used = 0;
   const add = (piece: string, gap: string): void => {
     const size = widthOf(piece);
-    if (current !== "" && used + gap.length + size > width) {
-      lines.push(current);
+    if (used + gap.length + size > width) {
+      if (current !== "") lines.push(current);
       [current, used] = [piece, size];
     } else {
       current += gap + piece;
