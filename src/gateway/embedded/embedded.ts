@@ -83,7 +83,7 @@ class Embedded implements Endpoint {
     const sql = !isNew ? undefined : typeof source === "string" ? source : await source();
     signal?.throwIfAborted();
     if (this.#closed) throw new Error("it has been closed");
-    this.#engine = new Engine({ dataDir, sql, timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone });
+    this.#engine = new Engine({ dataDir, sql, timeZone: localTimeZone() });
     await this.#engine.ready;
     return this.#engine;
   }
@@ -104,4 +104,12 @@ class Embedded implements Endpoint {
 
 async function hangUp(wire: Wire): Promise<void> {
   await finished(wire.destroy()).catch(() => {});
+}
+
+/** By name where it has one. Else by its offset, which POSIX and `getTimezoneOffset` both count westward. */
+function localTimeZone(): string {
+  const name: string | undefined = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (name && /^[A-Z]/.test(name) && name !== "Etc/Unknown") return name;
+  const west = new Date().getTimezoneOffset();
+  return `UTC${west < 0 ? "-" : "+"}${Math.floor(Math.abs(west) / 60)}:${Math.abs(west) % 60}`;
 }

@@ -4,6 +4,9 @@ import type { Reply, Request, Setup } from "./worker.js";
 // A thread can load only JavaScript. This path finds the built file from src/ as well as from dist/.
 const WORKER = new URL("../../../dist/gateway/embedded/worker.js", import.meta.url);
 
+// Room enough for PostgreSQL's own check on recursion to fire first. PGlite hangs if the thread's stack overflows.
+const STACK_MB = 256;
+
 interface Job {
   onOutput?: ((bytes: Uint8Array) => void) | undefined;
   resolve(): void;
@@ -20,7 +23,11 @@ export class Engine {
   constructor(setup: Omit<Setup, "unread">) {
     const unread = new Int32Array(new SharedArrayBuffer(4));
     // The host's own flags, such as --input-type, may not suit a thread.
-    this.#worker = new Worker(WORKER, { workerData: { ...setup, unread }, execArgv: [] })
+    this.#worker = new Worker(WORKER, {
+      workerData: { ...setup, unread },
+      execArgv: [],
+      resourceLimits: { stackSizeMb: STACK_MB },
+    })
       .on("message", (reply: Reply) => {
         if (reply === "done") return this.#takeJob()?.resolve();
         this.#job?.onOutput?.(reply);
