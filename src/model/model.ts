@@ -23,6 +23,11 @@ export interface ModelRequest {
   begin?: string;
   /** The reply ends before the first of these that the model writes after `begin`. */
   stop?: string[];
+  /**
+   * Holds the built-in model to text that this accepts; other models ignore it. It is given `begin` and all that was
+   * written, with the next token. If it refuses, the next most likely token is tried; if it refuses all, the first stands.
+   */
+  allows?: (textSoFar: string) => boolean;
   maxTokens?: number;
   /** Left to the provider for hosted models; 0 otherwise. */
   temperature?: number;
@@ -66,6 +71,12 @@ export interface Reply {
 /** What a model reports while it is being fetched, prepared or waited for. */
 export type ModelEvent =
   { type: "notice"; text: string } | { type: "progress"; label: string; done: number; total: number };
+
+/** Who is waiting for a model to open, and listens to it afterwards. */
+export interface ModelContext {
+  onEvent?: ((event: ModelEvent) => void) | undefined;
+  signal?: AbortSignal | undefined;
+}
 
 /** A cautious guess: schemas and SQL run at about three characters a token, and other scripts at three bytes. */
 export function estimateTokens(text: string): number {

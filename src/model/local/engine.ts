@@ -1,0 +1,114 @@
+import { existsSync } from "node:fs";
+import { stat } from "node:fs/promises";
+import type { ChatHistoryItem, ChatWrapper, Llama, LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
+import { ModelError } from "../../errors.js";
+import type { Message, ModelRequest, Reply } from "../model.js";
+import { prefixFile, restorePrefix, savePrefix } from "./prefixes.js";
+import { RUNTIME_VERSION, type Runtime } from "./runtime.js";
+import { write } from "./write.js";
+
+const CONTEXT_TOKENS = 8192;
+/** A second, small context takes short requests, so that they do not push a long prompt out of the first. */
+const SIDE_TOKENS = 2048;
+const DEFAULT_REPLY_TOKENS = 512;
+const WORTH_SAVING_TOKENS = 256;
+
+interface Slot {
+  size: number;
+  sequence?: LlamaContextSequence;
+}
+
+/** A loaded model, and what it has read so far. It takes one request at a time. */
+export class Engine {
+  readonly contextTokens: number;
+  /** The one used longest ago comes first. */
+  #slots: Slot[];
+
+  private constructor(
+    private readonly model: LlamaModel,
+    private readonly template: ChatWrapper,
+    private readonly identity: string,
+  ) {
+    this.contextTokens = Math.min(CONTEXT_TOKENS, model.trainContextSize);
+    this.#slots = [{ size: this.contextTokens }, { size: Math.min(SIDE_TOKENS, this.contextTokens) }];
+  }
+
+  static async load(runtime: Runtime, llama: Llama, path: string): Promise<Engine> {
+    const model = await llama.loadModel({ modelPath: path, defaultContextFlashAttention: true });
+    const template = model.fileInfo.metadata.tokenizer.chat_template;
+    if (!template) throw new Error("it has no chat template, so it is not an instruction model");
+    const wrapper = new runtime.JinjaTemplateChatWrapper({
+      template,
+      tokenizer: model.tokenizer,
+      functionCallMessageTemplate: "noJinja",
+      trimLeadingWhitespaceInResponses: false,
+      reasoning: false,
+    });
+    const { size, mtimeMs } = await stat(path);
+    return new Engine(model, wrapper, JSON.stringify([RUNTIME_VERSION, llama.gpu, path, size, mtimeMs]));
+  }
+
+  async reply(request: ModelRequest): Promise<Reply> {
+    const { system, examples = [], messages, begin = "", maxTokens = DEFAULT_REPLY_TOKENS, signal } = request;
+    const prompt = this.#tokenise(system, [...examples, ...messages], begin);
+    const room = this.contextTokens - prompt.length - 1;
+    if (room < Math.min(maxTokens, 64)) {
+      throw new ModelError(
+        "model_context_exceeded",
+        `The request takes ${prompt.length} tokens, and the built-in model holds ${this.contextTokens} with its reply. Ask something shorter, start a new chat, or use a larger model.`,
+      );
+    }
+    const limit = Math.min(maxTokens, room);
+    const stable = prompt.slice(0, shared(prompt, this.#tokenise(system, [...examples, { role: "user", text: "\0" }])));
+    const sequence = await this.#sequenceFor(stable, prompt.length + limit + 1);
+
+    if (stable.length >= WORTH_SAVING_TOKENS && shared(sequence.contextTokens, stable) < stable.length) {
+      const file = prefixFile(this.identity, stable);
+      await restorePrefix(sequence, file);
+      await this.#read(sequence, stable, signal);
+      if (!existsSync(file)) await savePrefix(sequence, file);
+    }
+    await this.#read(sequence, prompt.slice(0, -1), signal);
+    return { ...(await write(sequence, prompt.slice(-1), limit, request)), inputTokens: prompt.length };
+  }
+
+  /** Only the template's own text may become special tokens: the wrapper keeps what it is given apart from that. */
+  #tokenise(system: string, messages: Message[], begin = ""): Token[] {
+    const chatHistory: ChatHistoryItem[] = [
+      { type: "system", text: system },
+      ...messages.map(
+        ({ role, text }): ChatHistoryItem =>
+          role === "assistant" ? { type: "model", response: [text] } : { type: "user", text },
+      ),
+      { type: "model", response: begin ? [begin] : [] },
+    ];
+    return this.template.generateContextState({ chatHistory }).contextText.tokenize(this.model.tokenizer);
+  }
+
+  /** Of the contexts that are large enough, the one that holds the stable prefix, or else the one idle longest. */
+  async #sequenceFor(stable: Token[], tokens: number): Promise<LlamaContextSequence> {
+    const fitting = this.#slots.filter(({ size }) => size >= tokens);
+    const holding = fitting.findLast(({ sequence }) => shared(sequence?.contextTokens ?? [], stable) === stable.length);
+    const slot = holding ?? (fitting[0] as Slot);
+    this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
+    const threads = this.model.llama.maxThreads;
+    slot.sequence ??= (await this.model.createContext({ contextSize: slot.size, threads })).getSequence();
+    return slot.sequence;
+  }
+
+  /** Makes the sequence hold `tokens`, evaluating only what it lacks, in steps short enough to notice an abort. */
+  async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
+    await sequence.adaptStateToTokens(tokens, false);
+    const step = this.model.gpuLayers > 0 ? 512 : 128;
+    for (let at = sequence.nextTokenIndex; at < tokens.length; at += step) {
+      signal?.throwIfAborted();
+      await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + step));
+    }
+  }
+}
+
+/** The length of the prefix that two lists share. */
+function shared(a: Token[], b: Token[]): number {
+  const differs = a.findIndex((token, at) => token !== b[at]);
+  return differs < 0 ? a.length : differs;
+}

@@ -1,0 +1,74 @@
+import { createHash, randomInt } from "node:crypto";
+import type { LlamaContextSequence, Token } from "node-llama-cpp";
+import type { ModelRequest, Reply } from "../model.js";
+import { Transcript } from "../transcript.js";
+
+/**
+ * llama.cpp is asked only for its likeliest tokens and their probabilities, and the choice is made here. So a token
+ * that `allows` refuses costs no second evaluation, and `confidence` means the same at every temperature.
+ */
+const CANDIDATES = { temperature: 1, topK: 64, topP: 1, yieldEogToken: true };
+
+/** Writes a reply of at most `limit` tokens. The sequence holds the whole prompt but for `unread`. */
+export async function write(
+  sequence: LlamaContextSequence,
+  unread: Token[],
+  limit: number,
+  request: ModelRequest,
+): Promise<Omit<Reply, "inputTokens">> {
+  const { model } = sequence;
+  const { allows, signal, temperature = 0, seed = randomInt(2 ** 32) } = request;
+  const transcript = new Transcript(request, request.begin);
+  const shown = [...sequence.contextTokens, ...unread].slice(-8);
+  // Tokens that end in the middle of a character wait here for the rest of it.
+  let waiting: Token[] = [];
+  const textWith = (...tokens: Token[]) => model.detokenize([...waiting, ...tokens], false, shown.slice(-8));
+  const allowed = (token: Token) => !allows || allows(transcript.text + textWith(token).replace(/\uFFFD+$/, ""));
+
+  let outputTokens = 0;
+  let confidence = 1;
+  let ended = false;
+  let token: Token | undefined;
+  const steps = sequence.evaluateWithMetadata(unread, { probabilities: true }, CANDIDATES);
+  try {
+    while (!ended && outputTokens < limit) {
+      const { value } = await steps.next(token);
+      signal?.throwIfAborted();
+      if (!value) break;
+      const likely = value.probabilities;
+      token = choose(likely, temperature, `${seed} ${outputTokens++}`);
+      if (!model.isEogToken(token) && !allowed(token)) {
+        // Ending the reply is no substitute: half a statement may well run.
+        token = [...likely.keys()].find((other) => !model.isSpecialToken(other) && allowed(other)) ?? token;
+      }
+      confidence = Math.min(confidence, likely.get(token) ?? 0);
+      const piece = textWith(token);
+      if (model.isEogToken(token)) ended = true;
+      else if (piece.endsWith("\uFFFD") && waiting.length < 8) waiting.push(token);
+      else {
+        shown.push(...waiting, token);
+        waiting = [];
+        transcript.add(piece);
+        ended = transcript.stopped;
+      }
+    }
+  } finally {
+    await steps.return();
+  }
+  transcript.add(textWith());
+  return { text: transcript.end(), calls: [], cutOff: !ended, outputTokens, confidence };
+}
+
+/** `likely` runs from the likeliest token down. The same `draw` gives the same choice. */
+function choose(likely: Map<Token, number>, temperature: number, draw: string): Token {
+  const [best, highest] = likely.entries().next().value as [Token, number];
+  if (temperature <= 0) return best;
+  const weights = [...likely].map(([token, p]) => ({ token, weight: (p / highest) ** (1 / temperature) }));
+  const chance = createHash("sha256").update(draw).digest().readUInt32LE() / 2 ** 32;
+  let left = chance * weights.reduce((total, { weight }) => total + weight, 0);
+  for (const { token, weight } of weights) {
+    left -= weight;
+    if (left < 0) return token;
+  }
+  return best;
+}
