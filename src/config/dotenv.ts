@@ -1,0 +1,49 @@
+import { messageOf, UsageError } from "../errors.js";
+import { readText } from "../files/files.js";
+
+export type Variables = Record<string, string>;
+
+// A # starts a comment only after a space, as in a shell. Node's own parser would cut a password short at any #.
+const ASSIGNMENT =
+  /^[ \t]*(?:export[ \t]+)?([\w.-]+)[ \t]*=(?:[ \t]*(?:"((?:[^"\\]|\\[\s\S])*)"|'([^']*)')[ \t]*(?:#.*)?|(.*))$/gm;
+
+export function parseDotenv(text: string): Variables {
+  const assignments = [...text.replaceAll("\r\n", "\n").matchAll(ASSIGNMENT)];
+  return Object.fromEntries(
+    assignments.map(([, name, double, single, bare = ""]) => [
+      name,
+      double?.replace(/\\(["\\])/g, "$1") ?? single ?? bare.replace(/(?<=[ \t])#.*/, "").trim(),
+    ]),
+  );
+}
+
+/** What an earlier call put into `process.env`, so that a later one does not take it for the real environment. */
+const lent = new Map<string, string>();
+
+/** The real environment and `.env`, apart and without empty values. `.env` also fills the gaps in `process.env`. */
+export async function loadEnvironment(): Promise<{ real: Variables; dotenv: Variables }> {
+  const dotenv = filled(parseDotenv(await readDotenv()));
+  for (const [name, value] of lent) if (process.env[name] === value) delete process.env[name];
+  lent.clear();
+  const real = filled(process.env);
+  for (const [name, value] of Object.entries(dotenv)) {
+    if (process.env[name] !== undefined) continue;
+    process.env[name] = value;
+    lent.set(name, value);
+  }
+  return { real, dotenv };
+}
+
+async function readDotenv(): Promise<string> {
+  const text = await readText(".env").catch((error: NodeJS.ErrnoException) => {
+    // A folder of this name is a Python environment.
+    if (error.code === "EISDIR") return undefined;
+    throw new UsageError("invalid_config", `.env cannot be read: ${messageOf(error)}.`);
+  });
+  if (text?.includes("\0")) throw new UsageError("invalid_config", ".env is not UTF-8 text. Save it as UTF-8.");
+  return text ?? "";
+}
+
+function filled(variables: NodeJS.ProcessEnv): Variables {
+  return Object.fromEntries(Object.entries(variables).filter((entry): entry is [string, string] => Boolean(entry[1])));
+}

@@ -1,0 +1,67 @@
+/** How the values of a setting are written and checked. */
+export interface Kind<T> {
+  /** Completes "It must be …". */
+  expects: string;
+  /** The value, from JSON or from the text of a flag or a variable. Undefined if it is not of this kind. */
+  read(given: unknown): T | undefined;
+}
+
+export const text: Kind<string> = {
+  expects: "text that is not empty",
+  read: (given) => (typeof given === "string" && given.trim() !== "" ? given.trim() : undefined),
+};
+
+export const webAddress: Kind<string> = {
+  expects: "a URL that starts with http:// or https://",
+  read(given) {
+    const url = text.read(given) ?? "";
+    return /^https?:\/\//i.test(url) && URL.canParse(url) ? url : undefined;
+  },
+};
+
+export const toggle: Kind<boolean> = {
+  expects: "true or false",
+  read(given) {
+    if (typeof given === "object") return undefined;
+    if (/^\s*(true|yes|on|1)\s*$/i.test(String(given))) return true;
+    return /^\s*(false|no|off|0)\s*$/i.test(String(given)) ? false : undefined;
+  },
+};
+
+/** Commas part the names, except within double quotes, where they belong to a name. */
+export const columns: Kind<string[]> = {
+  expects: "a list of columns, each [SCHEMA.]TABLE.COLUMN",
+  read(given) {
+    const items = [given].flat();
+    if (!items.every((item) => typeof item === "string")) return undefined;
+    const names = items.flatMap((item) => item.match(/(?:"[^"]*"|[^,])+/g) ?? []).map((name) => name.trim());
+    return items.every((item) => item.trim()) ? names.filter(Boolean) : undefined;
+  },
+};
+
+export function oneOf<const T extends string>(...values: T[]): Kind<T> {
+  return {
+    expects: `one of ${values.join(", ")}`,
+    read: (given) => values.find((value) => value === text.read(given)?.toLowerCase()),
+  };
+}
+
+export function numberFrom(least: number, most: number): Kind<number> {
+  return {
+    expects: `a number from ${least} to ${most}`,
+    read(given) {
+      const value = typeof given === "number" ? given : Number(text.read(given));
+      return value >= least && value <= most ? value : undefined;
+    },
+  };
+}
+
+export function countUpTo(most: number): Kind<number> {
+  return {
+    expects: `a whole number from 1 to ${most}`,
+    read(given) {
+      const value = numberFrom(1, most).read(given);
+      return Number.isInteger(value) ? value : undefined;
+    },
+  };
+}

@@ -1,0 +1,116 @@
+import { dirname, resolve } from "node:path";
+import { UsageError } from "../errors.js";
+import { connectionFromEnv } from "../gateway/connection/environment.js";
+import { loadEnvironment, type Variables } from "./dotenv.js";
+import { type Config, configPath, readConfig, unknownConnection } from "./file.js";
+import { flagOf, type Key, type Layer, readLayer, variableOf } from "./table.js";
+
+/** Flags, unchecked, as commander gives them: `--no-rows` may come as `rows: false`. Other keys are ignored. */
+export type Flags = { [K in Key]?: Layer[K] | string } & { rows?: boolean };
+
+export interface Settings extends Layer {
+  demo: boolean;
+  showToolCalls: boolean;
+  noRows: boolean;
+  private: string[];
+  public: string[];
+}
+
+/** Strongest first: flags, the environment, `.env`, the named connection, the config file's general settings. */
+export async function loadSettings(flags: Flags): Promise<Settings> {
+  const { real, dotenv } = await loadEnvironment();
+  const config = await readConfig();
+  const given = [
+    fromFlags(flags),
+    // A real DB_HOST beats the DATABASE_URL in .env, yet takes its password from there.
+    fromVariables(real, { ...(connectionFromEnv(real) ? dotenv : {}), DATABASE_URL: "", ...real }, ""),
+    fromVariables(dotenv, { ...dotenv, ...real }, " in .env"),
+  ];
+
+  const database = chooseDatabase(given, config);
+  const named = database.connection === undefined ? {} : config.connections.get(database.connection);
+  const stored = [named ?? {}, ...(await privacyOf(database.dbUrl, config)), config.general];
+  const layers = [
+    ...given.map((layer) => anchored(layer, process.cwd())),
+    ...stored.map((layer) => anchored(layer, dirname(configPath()))),
+  ];
+  const all = (key: "private" | "public"): string[] => [...new Set(layers.flatMap((layer) => layer[key] ?? []))];
+  return {
+    showToolCalls: false,
+    noRows: false,
+    ...Object.assign({}, ...forOneProvider(layers).reverse()),
+    ...database,
+    private: all("private"),
+    public: all("public"),
+  };
+}
+
+function fromFlags(flags: Flags): Layer {
+  const layer = readLayer((key) => (key === "noRows" && flags.rows === false) || flags[key], flagOf);
+  const other = (["dbUrl", "connection"] as const).find((key) => layer[key]);
+  if (layer.demo && other) throw new UsageError("invalid_setting", `Give --demo or ${flagOf(other)}, not both.`);
+  return layer;
+}
+
+/** If `own` names a database, its connection is read from `whole`. A password alone names none. */
+function fromVariables(own: Variables, whole: Variables, where: string): Layer {
+  const layer = readLayer(
+    (key) => own[variableOf(key)],
+    (key) => variableOf(key) + where,
+  );
+  if (namesDatabase(layer) || connectionFromEnv({ ...own, DB_PASSWORD: "" }) === undefined) return layer;
+  return { ...layer, dbUrl: connectionFromEnv(whole) };
+}
+
+function namesDatabase({ demo, dbUrl, connection }: Layer): boolean {
+  return demo === true || dbUrl !== undefined || connection !== undefined;
+}
+
+/** There are three ways to name a database, and the strongest source that uses any of them decides. */
+function chooseDatabase(given: Layer[], config: Config): Pick<Settings, "demo" | "dbUrl" | "connection"> {
+  const source = given.find(namesDatabase);
+  const { demo, dbUrl, connection } = source ?? config.general;
+  if (demo) return { demo, dbUrl: undefined, connection: undefined };
+  if (connection === undefined) return { demo: false, dbUrl, connection };
+  const named = config.connections.get(connection);
+  if (!named) throw unknownConnection(connection, config);
+  return { demo: false, dbUrl: source?.dbUrl ?? named.dbUrl ?? config.general.dbUrl, connection };
+}
+
+/** What the config file keeps from a model holds for a database, however that database was named. */
+async function privacyOf(dbUrl: string | undefined, { connections }: Config): Promise<Layer[]> {
+  const guarded = [...connections.values()].filter((layer) => layer.dbUrl && (layer.noRows || layer.private));
+  if (dbUrl === undefined || guarded.length === 0) return [];
+  const here = await placesOf(dbUrl);
+  const layers: Layer[] = [];
+  for (const { dbUrl: url = "", noRows, private: columns = [] } of guarded) {
+    const same = (await placesOf(url)).some((place) => here.includes(place));
+    if (same) layers.push({ private: columns, ...(noRows && { noRows }) });
+  }
+  return layers;
+}
+
+/** Each server and database that a connection string may reach, whoever logs in. */
+async function placesOf(connection: string): Promise<string[]> {
+  const { readSettings } = await import("../gateway/connection/settings.js");
+  // A string that cannot be read is reported when it is used to connect.
+  const settings = await readSettings(connection, process.env).catch(() => undefined);
+  return (settings?.servers ?? []).map(({ host, port, path }) => {
+    const local = path !== undefined || ["127.0.0.1", "::1"].includes(host);
+    return `${local ? "localhost" : host.toLowerCase()}:${port}/${settings?.dbname}`;
+  });
+}
+
+/** A relative path starts from where it was written. */
+function anchored(layer: Layer, base: string): Layer {
+  return layer.notes === undefined ? layer : { ...layer, notes: resolve(base, layer.notes) };
+}
+
+/** A model or a server that was set for one provider is not handed to another, along with that one's key. */
+function forOneProvider(layers: Layer[]): Layer[] {
+  const provider = layers.find((layer) => layer.provider)?.provider;
+  return layers.map((layer) => {
+    const { model, baseUrl, contextTokens, ...rest } = layer;
+    return layer.provider && layer.provider !== provider ? rest : layer;
+  });
+}
