@@ -8,10 +8,7 @@ export class StreamClient extends pg.Client {
   readonly #startup: object;
 
   constructor(stream: Duplex, startup: { user?: string }, config: pg.ClientConfig = {}) {
-    // pg insists on connecting the stream, and waits to hear that it has.
-    const connect = (): void => process.nextTick(() => stream.emit("connect"));
-    const connected = Object.assign(stream, { connect });
-    super({ ...config, user: startup.user, stream: () => connected, ssl: false, sslnegotiation: "postgres" });
+    super({ ...config, user: startup.user, stream: () => adapt(stream), ssl: false, sslnegotiation: "postgres" });
     this.#startup = startup;
     // Whoever runs the next statement learns of a dropped connection from that.
     this.on("error", () => {});
@@ -21,4 +18,24 @@ export class StreamClient extends pg.Client {
   getStartupConf(): object {
     return this.#startup;
   }
+}
+
+function adapt(stream: Duplex): Duplex {
+  const emit = stream.emit.bind(stream);
+  return Object.assign(stream, {
+    // pg insists on connecting the stream, and waits to hear that it has.
+    connect: (): void => process.nextTick(emit, "connect"),
+
+    // pg throws from its "data" listener at a message that it does not know, such as a request for Kerberos.
+    // That must end the connection, and not the process.
+    emit(event: string | symbol, ...args: unknown[]): boolean {
+      try {
+        return emit(event, ...args);
+      } catch (error) {
+        if (event !== "data") throw error;
+        stream.destroy(error as Error);
+        return true;
+      }
+    },
+  });
 }

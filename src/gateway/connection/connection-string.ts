@@ -54,6 +54,14 @@ export function withoutPassword(connection: string): string {
   return `${scheme}${user && `${user}@`}${hosts}${dbname && `/${dbname}`}${kept && `${dbname ? "" : "/"}?${kept}`}`;
 }
 
+export function checkValue(keyword: string, value: string): void {
+  if (value.includes("\0")) throw invalidConnection(`The connection's ${keyword} holds a zero byte. Remove it.`);
+  // These two are shown, and a URL may hold a password.
+  if ((keyword === "host" || keyword === "dbname") && value.includes("://")) {
+    throw invalidConnection(`A URL was given as the ${keyword}. Give it as the whole connection, as in DATABASE_URL.`);
+  }
+}
+
 function parsePairs(text: string): Parameters {
   const parameters: Parameters = {};
   let read = 0;
@@ -122,7 +130,7 @@ function assign(parameters: Parameters, keyword: string, value: string, advice: 
     if (Object.keys(parameters).some(isSecret) || !/^\w+$/.test(keyword)) throw unknownParameter(advice);
     throw invalidConnection(`"${keyword}" is not a connection parameter that pgtalk knows. Correct it or remove it.`);
   }
-  if (value.includes("\0")) throw invalidConnection(`The connection's ${keyword} holds a zero byte. Remove it.`);
+  checkValue(keyword, value);
   parameters[keyword] = value;
 }
 

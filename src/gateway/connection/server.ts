@@ -2,17 +2,13 @@ import { lookup } from "node:dns/promises";
 import { addAbortListener } from "node:events";
 import { isIPv6 } from "node:net";
 import { ConnectionError } from "../../errors.js";
-import type { StreamClient } from "./client.js";
-import { dial, type Route, sendCancel } from "./dial.js";
 import type { Endpoint, Link } from "./endpoint.js";
 import type { Environment } from "./environment.js";
 import { explainFailure } from "./failure.js";
-import { logIn } from "./login.js";
+import { type Kind, openLink } from "./link.js";
 import { readSettings, type Server, type Settings } from "./settings.js";
 
 const CAPACITY = 8;
-
-type Kind = Exclude<Settings["wanted"], "prefer-standby">;
 
 /** The server that psql would reach with this connection string and environment. Nothing is opened yet. */
 export async function serverEndpoint(
@@ -51,7 +47,7 @@ async function openFirst(label: string, settings: Settings, signal: AbortSignal 
       };
       const addresses = await within(settings.timeout, signal, () => addressesOf(server)).catch(note);
       for (const address of addresses instanceof Error ? [] : ordered(addresses)) {
-        const link = await within(settings.timeout, signal, (limit) => open(address, kind, settings, limit)).catch(
+        const link = await within(settings.timeout, signal, (limit) => openLink(address, kind, settings, limit)).catch(
           note,
         );
         if (!(link instanceof Error)) return link;
@@ -69,61 +65,6 @@ async function openFirst(label: string, settings: Settings, signal: AbortSignal 
 async function addressesOf(server: Server): Promise<Server[]> {
   if (server.path || server.hostaddr) return [server];
   return (await lookup(server.host, { all: true })).map(({ address }) => ({ ...server, hostaddr: address }));
-}
-
-/** With `sslmode` at prefer or allow, a server that turns down the first way is tried the other way too. */
-async function open(server: Server, kind: Kind, settings: Settings, signal: AbortSignal): Promise<Link> {
-  const mode = server.path ? "disable" : settings.tls.mode;
-  let encrypted = false;
-
-  const openBy = async (encryption: Route["encryption"]): Promise<Link> => {
-    const socket = await dial({ server, encryption }, settings, signal);
-    encrypted = "encrypted" in socket;
-    const route: Route = { server, encryption: encrypted ? "required" : "off" };
-    const listener = addAbortListener(signal, () => socket.destroy());
-    try {
-      const client = await logIn(socket, server, settings);
-      await checkKind(client, kind);
-      return { client, cancel: () => sendCancel(route, settings, [client.processID, client.secretKey]) };
-    } catch (error) {
-      socket.destroy();
-      throw error;
-    } finally {
-      listener[Symbol.dispose]();
-    }
-  };
-
-  if (mode !== "prefer" && mode !== "allow") return openBy(mode === "disable" ? "off" : "required");
-  try {
-    return await openBy(mode === "prefer" ? "if offered" : "off");
-  } catch (first) {
-    const { code } = first as { code?: string };
-    const turnedDown = code === "tls_failed" || (isRefusal(first) && (mode === "allow" || encrypted));
-    if (!turnedDown) throw first;
-    return openBy(mode === "prefer" ? "off" : "required").catch((second: unknown) => {
-      // That pg_hba.conf has no entry for the second way says less than, say, a wrong password on the first.
-      const idle = ["28000", "tls_failed"].includes((second as { code: string }).code);
-      throw idle ? first : second;
-    });
-  }
-}
-
-/** PostgreSQL refuses a login with SQLSTATE class 28, and PgBouncer with 08P01. */
-function isRefusal(error: unknown): boolean {
-  return /^(28|08P01)/.test((error as { code?: string }).code ?? "");
-}
-
-async function checkKind(client: StreamClient, kind: Kind): Promise<void> {
-  if (kind === "any") return;
-  const { rows } = await client.query(`
-    SELECT CASE WHEN pg_catalog.pg_is_in_recovery() THEN 'standby' ELSE 'primary' END AS role,
-           CASE pg_catalog.current_setting('transaction_read_only') WHEN 'on' THEN 'read-only' ELSE 'read-write' END AS access`);
-  const { role, access } = rows[0];
-  if (kind === role || kind === access) return;
-  throw new ConnectionError(
-    "wrong_server_kind",
-    `the server is a ${access} ${role}, and target_session_attrs asks for ${kind}. Name a host that is.`,
-  );
 }
 
 /** Runs `work` until the time is up or the caller gives up. Its signal never fires once it has succeeded. */

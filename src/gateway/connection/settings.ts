@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { isIP } from "node:net";
 import { userInfo } from "node:os";
 import { isAbsolute, join } from "node:path";
-import { invalidConnection, parseConnection } from "./connection-string.js";
+import { checkValue, invalidConnection, parseConnection } from "./connection-string.js";
 import { type Environment, libpqVariables, userFile } from "./environment.js";
 import type { Keyword, Parameters } from "./keywords.js";
 import { readService } from "./service-file.js";
@@ -33,12 +33,10 @@ export async function readSettings(connection: string, env: Environment): Promis
 }
 
 function settle(given: Parameters, env: Environment) {
+  for (const [keyword, value] of Object.entries(given)) checkValue(keyword, value);
   refuseUnsupported(given);
   const user = given.user || userInfo().username;
   const dbname = given.dbname || user;
-  if (`${given.host} ${dbname}`.includes("://")) {
-    throw invalidConnection("A URL was given as the host or the database's name. Put it in DATABASE_URL instead.");
-  }
   const startup = {
     user,
     database: dbname,

@@ -32,7 +32,7 @@ export async function secure(socket: Socket, host: string, tls: Tls, signal: Abo
       ALPNProtocols: ["postgresql"],
       rejectUnauthorized: verify,
       checkServerIdentity: (_, { raw }) => (tls.mode === "verify-full" ? checkName(host, raw) : undefined),
-    });
+    }).on("error", () => {});
     await once(stream, "secureConnect", { signal });
     if (tls.direct && stream.alpnProtocol !== "postgresql") throw new Error("the server did not agree on a protocol");
     return stream;

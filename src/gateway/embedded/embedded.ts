@@ -2,7 +2,6 @@ import { addAbortListener } from "node:events";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
-import { finished } from "node:stream/promises";
 import { ConnectionError, messageOf } from "../../errors.js";
 import { makePrivateFolder } from "../../files/files.js";
 import { StreamClient } from "../connection/client.js";
@@ -54,6 +53,7 @@ class Embedded implements Endpoint {
 
   async #open(signal: AbortSignal | undefined): Promise<Link> {
     signal?.throwIfAborted();
+    this.#checkOpen();
     // There is one session, so a new link takes it over from the last.
     if (this.#wire) await hangUp(this.#wire);
     const listener = signal && addAbortListener(signal, () => void this.#engine?.kill());
@@ -67,6 +67,7 @@ class Embedded implements Endpoint {
     } catch (cause) {
       await this.#engine?.kill();
       signal?.throwIfAborted();
+      this.#checkOpen();
       const advice = this.#options.dataDir ? ` To start afresh, delete ${this.#options.dataDir}.` : "";
       const message = `The embedded database "${this.label}" did not start: ${messageOf(cause)}.${advice}`;
       throw new ConnectionError("embedded_failed", message, { cause });
@@ -82,10 +83,14 @@ class Embedded implements Endpoint {
     const isNew = !existsSync(join(dataDir, "PG_VERSION"));
     const sql = !isNew ? undefined : typeof source === "string" ? source : await source();
     signal?.throwIfAborted();
-    if (this.#closed) throw new Error("it has been closed");
+    this.#checkOpen();
     this.#engine = new Engine({ dataDir, sql, timeZone: localTimeZone() });
     await this.#engine.ready;
     return this.#engine;
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw new ConnectionError("database_closed", "The embedded database has been closed.");
   }
 
   #makeTemporary(): string {
@@ -103,7 +108,7 @@ class Embedded implements Endpoint {
 }
 
 async function hangUp(wire: Wire): Promise<void> {
-  await finished(wire.destroy()).catch(() => {});
+  if (!wire.closed) await new Promise((closed) => wire.destroy().once("close", closed));
 }
 
 /** By name where it has one. Else by its offset, which POSIX and `getTimezoneOffset` both count westward. */

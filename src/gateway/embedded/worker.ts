@@ -1,5 +1,6 @@
 // The thread in which PGlite runs. A statement blocks it, so the only way to stop one is to end the thread.
 import { rename, rm } from "node:fs/promises";
+import { join } from "node:path";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { PGlite } from "@electric-sql/pglite";
 
@@ -51,6 +52,8 @@ function send(bytes: Uint8Array): void {
 }
 
 if (sql !== undefined) await create(sql);
+// A stopped sort may have left gigabytes here, and only a postmaster would clear them.
+await rm(join(dataDir, "base", "pgsql_tmp"), { recursive: true, force: true });
 const database = await start(dataDir);
 
 port.on("message", async (request: Request) => {
