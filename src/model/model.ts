@@ -18,7 +18,7 @@ export interface ModelRequest {
   tools?: ToolSpec[];
   /**
    * Words put in the model's mouth. Where the server can do that, `Reply.text` starts with them;
-   * where it cannot, they are left out and the model replies freely.
+   * where it cannot, they are left out, as is `stop`, and the model replies freely.
    */
   begin?: string;
   /** The reply ends before the first of these that the model writes after `begin`. */

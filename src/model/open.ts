@@ -8,19 +8,70 @@ export type Provider = "openai" | "anthropic" | "ollama" | "local";
 export type AiSdkModel = LanguageModelV2 | LanguageModelV3;
 
 export interface ModelOptions {
+  /** Unset: OpenAI or Anthropic if its key is in the environment, else a running Ollama, else the built-in model. */
   provider?: Provider | undefined;
+  /** Unset: `big` for OpenAI and Anthropic, `small` for the built-in model. */
   size?: "big" | "small" | undefined;
+  /** A name that the provider knows, or a model object. The built-in model also takes a file or a folder. */
   model?: string | AiSdkModel | undefined;
+  /** The provider's server. With no provider, or `openai`, it is any server that speaks Chat Completions. */
   baseUrl?: string | undefined;
+  /** Used in place of the key in the environment. */
   apiKey?: string | undefined;
+  /** How many tokens the model holds, where pgtalk cannot know or guesses wrong. The built-in model ignores it. */
   contextTokens?: number | undefined;
 }
 
-export async function openModel(options: ModelOptions, context: ModelContext = {}): Promise<Model> {
-  const { model, size, provider = "local" } = options;
-  if (provider !== "local" || typeof model === "object") {
-    throw new UsageError("unknown_provider", "Only the built-in model is available.");
+/** The options, once the model is known to be a name. */
+export type NamedOptions = Omit<ModelOptions, "model"> & { model?: string | undefined };
+
+const PROVIDERS = ["openai", "anthropic", "ollama", "local"];
+
+/** Chooses a model and makes it ready. What is slow in that is done once in a process. */
+export async function openModel(given: ModelOptions, context: ModelContext = {}): Promise<Model> {
+  validate(given);
+  context.signal?.throwIfAborted();
+  if (typeof given.model === "object") {
+    return (await import("./remote/ai-sdk.js")).openAiSdkModel(given.model, given, context);
   }
-  const { openLocal } = await import("./local/local.js");
-  return openLocal({ model, size }, context);
+  const options = { ...given, model: given.model || undefined, apiKey: given.apiKey?.trim() || undefined };
+  switch (options.provider ?? (await chooseProvider(options, context))) {
+    case "openai":
+      return (await import("./remote/hosted.js")).openOpenAi(options, context);
+    case "anthropic":
+      return (await import("./remote/hosted.js")).openAnthropic(options, context);
+    case "ollama":
+      return (await import("./remote/ollama.js")).openOllama(options, context);
+    case "local":
+      return (await import("./local/local.js")).openLocal(options, context);
+  }
+}
+
+async function chooseProvider(options: NamedOptions, context: ModelContext): Promise<Provider> {
+  const { baseUrl, apiKey, model = "" } = options;
+  if (baseUrl) return "openai";
+  if (apiKey) return apiKey.startsWith("sk-ant-") ? "anthropic" : "openai";
+  // Someone who names a file means their data to stay on this machine, whatever keys are set.
+  if (/\.gguf$|^\.{0,2}[\\/]|^[a-z]:\\/i.test(model)) return "local";
+  if (model.startsWith("claude-")) return "anthropic";
+  if (process.env.OPENAI_API_KEY?.trim()) return "openai";
+  if (process.env.ANTHROPIC_API_KEY?.trim()) return "anthropic";
+  const { ollamaCanServe } = await import("./remote/ollama-models.js");
+  return (await ollamaCanServe(options, context)) ? "ollama" : "local";
+}
+
+function validate({ provider, size, model, contextTokens }: ModelOptions): void {
+  const refuse = (message: string) => {
+    throw new UsageError("invalid_option", message);
+  };
+  if (provider !== undefined && !PROVIDERS.includes(provider)) {
+    refuse(`There is no provider "${provider}". Choose one of ${PROVIDERS.join(", ")}.`);
+  }
+  if (size !== undefined && size !== "big" && size !== "small") refuse(`The size is big or small, not "${size}".`);
+  if (model !== undefined && typeof model !== "string" && !(model?.doStream ?? model?.doGenerate)) {
+    refuse("The model must be a name, or a language model object from an AI SDK provider.");
+  }
+  if (contextTokens !== undefined && !(Number.isInteger(contextTokens) && contextTokens >= 1024)) {
+    refuse(`contextTokens must be a whole number of 1024 or more, not ${contextTokens}.`);
+  }
 }

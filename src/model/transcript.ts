@@ -9,16 +9,11 @@ export class Transcript {
   readonly #onText: ModelRequest["onText"];
   #told = 0;
 
-  constructor({ stop = [], onText }: ModelRequest, begin = "") {
+  constructor({ stop = [], onText }: Pick<ModelRequest, "stop" | "onText">, begin = "") {
     this.text = begin;
     this.#start = begin.length;
     this.#stops = stop.filter((text) => text !== "");
     this.#onText = onText;
-  }
-
-  /** True once `onText` has been given anything, after which the reply cannot start again. */
-  get heard(): boolean {
-    return this.#onText !== undefined && this.#told > 0;
   }
 
   add(piece: string): void {
