@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { serverUser, startCluster } from "./cluster.js";
-import { postgresBin } from "./programs.js";
+import { findProgram, postgresBin } from "./programs.js";
 
 export const PASSWORD = "p@ss#w/rd%";
 
@@ -32,7 +32,7 @@ const ROLES = `
 /** An authority (ca), an unrelated one (other), and from the first a server's certificate and a client's. */
 function makeCertificates(folder: string) {
   const openssl = (args: string) =>
-    execFileSync("openssl", args.split(" "), { ...serverUser, cwd: folder, stdio: "pipe" });
+    execFileSync(findProgram("openssl") ?? "", args.split(" "), { ...serverUser, cwd: folder, stdio: "pipe" });
   const request = (name: string, subject: string) =>
     `req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${name}.key -subj /CN=${subject}`;
   for (const name of ["ca", "other"]) openssl(`${request(name, name)} -x509 -days 2 -out ${name}.crt`);

@@ -1,4 +1,5 @@
 // The thread in which PGlite runs. A statement blocks it, so the only way to stop one is to end the thread.
+import { existsSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
@@ -51,10 +52,19 @@ function send(bytes: Uint8Array): void {
   }
 }
 
+async function tidyUp(recovered: PGlite): Promise<void> {
+  // A stopped sort may have left gigabytes here, and only a postmaster would clear them.
+  await rm(join(dataDir, "base", "pgsql_tmp"), { recursive: true, force: true });
+  // Recovery forgets the last transactions that did not commit. If their ids were given out again, pg_xact_status
+  // would say that a lost edit had committed, so use them up.
+  await recovered.exec("DO 'BEGIN FOR i IN 1..1000 LOOP PERFORM pg_current_xact_id(); ROLLBACK; END LOOP; END'");
+  await recovered.exec("CHECKPOINT");
+}
+
 if (sql !== undefined) await create(sql);
-// A stopped sort may have left gigabytes here, and only a postmaster would clear them.
-await rm(join(dataDir, "base", "pgsql_tmp"), { recursive: true, force: true });
+const wasKilled = existsSync(join(dataDir, "postmaster.pid"));
 const database = await start(dataDir);
+if (wasKilled) await tidyUp(database);
 
 port.on("message", async (request: Request) => {
   if (request === "stop") {

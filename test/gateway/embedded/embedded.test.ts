@@ -71,8 +71,10 @@ test("a statement past its timeout is stopped, and only what was committed remai
   await expect(insert(3, (tx) => tx.run({ sql: ENDLESS }))).rejects.toMatchObject({ code: "statement_timeout" });
 
   expect((await db.query("SELECT id FROM notes WHERE id IN (2, 3)")).rows).toEqual([[2]]);
-  const [status] = await gatewayFor(db).transaction((tx) => tx.run({ sql: `SELECT pg_xact_status('${ids[0]}')` }));
-  expect(status.cells).toEqual([["committed"]]);
+  await insert(4, (tx) => tx.commit());
+  const asked = ids.map((id) => ({ sql: `SELECT pg_xact_status('${id}')` }));
+  const statuses = await gatewayFor(db).transaction((tx) => tx.run(...asked));
+  expect(statuses.map(({ cells }) => cells[0][0])).toEqual(["committed", "aborted", "committed"]);
 });
 
 test("a result that is too large is refused, and the database lives", async () => {
