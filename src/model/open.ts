@@ -34,7 +34,8 @@ export async function openModel(given: ModelOptions, context: ModelContext = {})
   if (typeof given.model === "object") {
     return (await import("./remote/ai-sdk.js")).openAiSdkModel(given.model, given, context);
   }
-  const options = { ...given, model: given.model || undefined, apiKey: given.apiKey?.trim() || undefined };
+  const apiKey = given.apiKey?.trim() || (given.baseUrl && process.env.PGTALK_API_KEY?.trim()) || undefined;
+  const options = { ...given, model: given.model || undefined, apiKey };
   switch (options.provider ?? (await chooseProvider(options, context))) {
     case "openai":
       return (await import("./remote/hosted.js")).openOpenAi(options, context);

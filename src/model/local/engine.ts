@@ -1,9 +1,8 @@
-import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import type { ChatHistoryItem, ChatWrapper, Llama, LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
-import { ModelError } from "../../errors.js";
+import { ModelError, messageOf } from "../../errors.js";
 import type { Message, ModelRequest, Reply } from "../model.js";
-import { prefixFile, restorePrefix, savePrefix } from "./prefixes.js";
+import { prefixKey, restorePrefix, savePrefix } from "./prefixes.js";
 import { RUNTIME_VERSION, type Runtime } from "./runtime.js";
 import { write } from "./write.js";
 
@@ -63,10 +62,10 @@ export class Engine {
     const sequence = await this.#sequenceFor(stable, prompt.length + limit + 1);
 
     if (stable.length >= WORTH_SAVING_TOKENS && shared(sequence.contextTokens, stable) < stable.length) {
-      const file = prefixFile(this.identity, stable);
-      await restorePrefix(sequence, file);
+      const key = prefixKey(this.identity, stable);
+      const saved = await restorePrefix(sequence, key);
       await this.#read(sequence, stable, signal);
-      if (!existsSync(file)) await savePrefix(sequence, file);
+      if (!saved) await savePrefix(sequence, key);
     }
     await this.#read(sequence, prompt.slice(0, -1), signal);
     return { ...(await write(sequence, prompt.slice(-1), limit, request)), inputTokens: prompt.length };
@@ -91,9 +90,17 @@ export class Engine {
     const holding = fitting.findLast(({ sequence }) => shared(sequence?.contextTokens ?? [], stable) === stable.length);
     const slot = holding ?? (fitting[0] as Slot);
     this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
-    const threads = this.model.llama.maxThreads;
-    slot.sequence ??= (await this.model.createContext({ contextSize: slot.size, threads })).getSequence();
+    slot.sequence ??= await this.#newSequence(slot.size);
     return slot.sequence;
+  }
+
+  async #newSequence(contextSize: number): Promise<LlamaContextSequence> {
+    try {
+      return (await this.model.createContext({ contextSize, threads: this.model.llama.maxThreads })).getSequence();
+    } catch (error) {
+      const message = `The built-in model could not start (${messageOf(error)}). Free some memory, or use a smaller model.`;
+      throw new ModelError("model_load_failed", message, { cause: error });
+    }
   }
 
   /** Makes the sequence hold `tokens`, evaluating only what it lacks, in steps short enough to notice an abort. */

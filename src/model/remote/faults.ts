@@ -88,7 +88,7 @@ export function diagnose(thrown: unknown, server: Server): Fault {
 }
 
 function classify(status: number, text: string): Code {
-  if (status === 401) return "model_auth";
+  if (status === 401 || /invalid_api_key/.test(text)) return "model_auth";
   if (status === 402 || QUOTA.test(text)) return "model_quota";
   if (status === 413 || TOO_LONG.test(text)) return "model_context_exceeded";
   if (status === 429) return "model_rate_limited";

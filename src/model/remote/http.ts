@@ -29,9 +29,12 @@ export async function call(endpoint: Endpoint, path: string, signal?: AbortSigna
     ...(endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
   };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
-    request(url, { method: body ? "POST" : "GET", headers, signal }, resolve)
-      .on("error", reject)
-      .end(body && JSON.stringify(body));
+    signal?.throwIfAborted();
+    const sending = request(url, { method: body ? "POST" : "GET", headers }, resolve).on("error", reject);
+    // Node's own `signal` option raises an uncaught error on the socket if the whole response has already arrived.
+    const hangUp = () => sending.destroy();
+    signal?.addEventListener("abort", hangUp);
+    sending.on("close", () => signal?.removeEventListener("abort", hangUp)).end(body && JSON.stringify(body));
   });
   const { statusCode = 500, statusMessage } = response;
   if (statusCode < 300) return response;

@@ -13,6 +13,8 @@ export interface OllamaModel {
   capabilities: string[];
   /** The most tokens that it can hold. */
   limit: number;
+  /** Whether its template leaves a last assistant message open, for the model to go on from. */
+  continues: boolean;
   /** Its own stop strings, which a request's would otherwise replace. */
   stops: string[];
   /** The largest `num_ctx` asked for so far. Ollama reloads a model whenever that changes, so it never shrinks. */
@@ -106,11 +108,14 @@ async function describe(endpoint: Endpoint, name: string, signal: AbortSignal | 
   const seen = known.get(key);
   if (seen) return seen;
   const shown = await ask<Shown>(endpoint, "show", signal, { model: name });
+  const { template = "" } = shown;
   const info = shown.model_info ?? {};
   const model = {
     name,
-    capabilities: shown.capabilities ?? ["completion", ...(shown.template?.includes(".Tools") ? ["tools"] : [])],
+    capabilities: shown.capabilities ?? ["completion", ...(template.includes(".Tools") ? ["tools"] : [])],
     limit: Number(info[`${info["general.architecture"]}.context_length`]) || 8192,
+    // Other templates close that message and start a new one, whose text must not be joined to it.
+    continues: template.includes(".Messages") ? /if not \$last\b/.test(template) : template.includes(".Response"),
     stops: [...(shown.parameters ?? "").matchAll(/^stop +("(?:[^"\\]|\\["\\nrt])*")$/gm)].map(([, quoted]) =>
       JSON.parse(quoted as string),
     ),

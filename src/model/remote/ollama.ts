@@ -56,8 +56,9 @@ export async function openOllama(options: NamedOptions, context: ModelContext): 
   }
 
   const name = `ollama ${model.name}`;
+  const { continues } = model;
   const callsTools = model.capabilities.includes("tools");
-  return remoteModel({ name, contextTokens, callsTools, server, send, continues: true, stallMs: STALL_MS }, context);
+  return remoteModel({ name, contextTokens, callsTools, server, send, continues, stallMs: STALL_MS }, context);
 }
 
 function requestBody(request: ModelRequest, model: OllamaModel, size: number): object {
