@@ -11,7 +11,7 @@ export interface Config {
 }
 
 /** A named connection is itself the choice of a database. */
-export const GENERAL_ONLY: Key[] = ["connection", "demo"];
+export const CONNECTION_KEYS: Key[] = KEYS.filter((key) => key !== "connection" && key !== "demo");
 
 export function configPath(): string {
   return folder("config", "config.json");
@@ -26,8 +26,7 @@ export async function readConfig(): Promise<Config> {
     throw invalid(`has "version" ${JSON.stringify(version)}, and this pgtalk reads ${VERSION}. Upgrade pgtalk.`);
   }
   const named = Object.entries(objectAt('"connections"', connections)).map(([name, settings]): [string, Layer] => {
-    const keys = KEYS.filter((key) => !GENERAL_ONLY.includes(key));
-    return [name, layerAt(`connections.${name}.`, objectAt(`"connections.${name}"`, settings), keys)];
+    return [name, layerAt(`connections.${name}.`, objectAt(`"connections.${name}"`, settings), CONNECTION_KEYS)];
   });
   return { general: layerAt("", general, KEYS), connections: new Map(named) };
 }

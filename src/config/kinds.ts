@@ -56,11 +56,11 @@ export function numberFrom(least: number, most: number): Kind<number> {
   };
 }
 
-export function countUpTo(most: number): Kind<number> {
+export function countFrom(least: number, most: number): Kind<number> {
   return {
-    expects: `a whole number from 1 to ${most}`,
+    expects: `a whole number from ${least} to ${most}`,
     read(given) {
-      const value = numberFrom(1, most).read(given);
+      const value = numberFrom(least, most).read(given);
       return Number.isInteger(value) ? value : undefined;
     },
   };

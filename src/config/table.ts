@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import { CEILINGS } from "../gateway/limits.js";
-import { columns, countUpTo, type Kind, numberFrom, oneOf, text, toggle, webAddress } from "./kinds.js";
+import { columns, countFrom, type Kind, numberFrom, oneOf, text, toggle, webAddress } from "./kinds.js";
 
 interface Setting {
   /** In commander's syntax. */
@@ -24,7 +24,7 @@ const TABLE = {
   model: { flag: "--model <name>", help: "the provider's model; for local, also a file or folder", kind: text },
   size: { flag: "--size <size>", help: "the provider's big or small model", kind: oneOf("big", "small") },
   baseUrl: { flag: "--base-url <url>", help: "the address of the model's server", kind: webAddress, secret: true },
-  contextTokens: { flag: "--context-tokens <n>", help: "the size of the model's context", kind: countUpTo(1e8) },
+  contextTokens: { flag: "--context-tokens <n>", help: "the size of the model's context", kind: countFrom(1024, 1e8) },
   session: { flag: "--session <name>", help: "the session to continue or start", kind: text },
   store: { flag: "--store <url>", help: "keep sessions in this PostgreSQL database", kind: text, secret: true },
   showToolCalls: { flag: "--show-tool-calls", help: "show each tool that the model calls", kind: toggle },
@@ -45,13 +45,17 @@ const TABLE = {
     help: "do not start a model's query whose planned cost is higher",
     kind: numberFrom(1, Number.MAX_SAFE_INTEGER),
   },
-  maxRows: { flag: "--max-rows <n>", help: "cut a result off after this many rows", kind: countUpTo(CEILINGS.maxRows) },
+  maxRows: {
+    flag: "--max-rows <n>",
+    help: "cut a result off after this many rows",
+    kind: countFrom(1, CEILINGS.maxRows),
+  },
   timeout: {
     flag: "--timeout <seconds>",
     help: "stop a statement after this long",
     kind: numberFrom(0.001, CEILINGS.timeoutMs / 1000),
   },
-  maxChanges: { flag: "--max-changes <n>", help: "refuse an edit that changes more rows", kind: countUpTo(2e9) },
+  maxChanges: { flag: "--max-changes <n>", help: "refuse an edit that changes more rows", kind: countFrom(1, 2e9) },
 } satisfies Record<string, Setting>;
 
 export type Key = keyof typeof TABLE;

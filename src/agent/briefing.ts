@@ -1,0 +1,70 @@
+import { estimateTokens } from "../model/model.js";
+import { type Notes, relevantNotes } from "../notes/notes.js";
+import { type Detail, describeTable } from "../schema/describe.js";
+import { type Match, matchValues } from "../schema/matches.js";
+import type { Samples } from "../schema/samples.js";
+import type { Snapshot, Table } from "../schema/snapshot.js";
+import type { Inquiry } from "./inquiry.js";
+
+/** What a model is told of the database for one question. */
+export interface Briefing {
+  /** In the order of `schema`: by name if all fit, so that the prompt is stable, and else the most relevant first. */
+  tables: Table[];
+  /** How many tables did not fit. */
+  omitted: number;
+  schema: string;
+  samples: Samples;
+  matches: Match[];
+  notes: Notes;
+}
+
+/** More tables than this cost more to sample and to read than they help. */
+const MOST_CHOSEN = 30;
+
+/** How many tokens of schema a model gets. One without tools is small and slow, and is confused by a long prompt. */
+export function schemaRoom({ contextTokens, callsTools }: { contextTokens: number; callsTools: boolean }): number {
+  return Math.min(Math.floor(contextTokens / 2), callsTools ? 16_000 : 3000);
+}
+
+export async function brief(inquiry: Inquiry, question: string, room: number, forWriting = false): Promise<Briefing> {
+  const { snapshot, privacy } = inquiry;
+  const notes = relevantNotes(inquiry.notes, question);
+  const all = snapshot?.tables ?? [];
+  const plain: Detail = { samples: new Map(), isPrivate: privacy.isPrivate, forWriting, brief: true };
+
+  let tables = fitting(all, plain, room);
+  if (snapshot && tables.length < all.length) {
+    const topic = [question, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
+    tables = fitting((await rankTables(inquiry, snapshot, topic)).slice(0, MOST_CHOSEN), plain, room);
+  }
+  const samples = await inquiry.samples(tables);
+  // When room runs short, comments go first, then values; of a chosen few, the least relevant go instead.
+  const details = [{ ...plain, samples, brief: false }, { ...plain, samples }, plain];
+  const least = tables.length < all.length ? Math.ceil(tables.length / 2) : tables.length;
+  const detail = details.find((candidate) => fitting(tables, candidate, room).length >= least) ?? plain;
+  tables = fitting(tables, detail, room);
+  return {
+    tables,
+    omitted: all.length - tables.length,
+    schema: tables.map((table) => describeTable(table, detail)).join("\n"),
+    samples,
+    matches: matchValues(question, tables, samples).filter(({ table, column }) => !privacy.isPrivate(table, column)),
+    notes,
+  };
+}
+
+/** Every table: those that bear on the question first, then the rest. */
+export async function rankTables(inquiry: Inquiry, snapshot: Snapshot, question: string): Promise<Table[]> {
+  const ranked = (await inquiry.knowledge.search(snapshot)).rank(question);
+  return [...new Set([...ranked, ...snapshot.tables.toSorted((a, b) => b.links.length - a.links.length)])];
+}
+
+/** The first tables whose descriptions fit, and at least one. */
+function fitting(tables: Table[], detail: Detail, room: number): Table[] {
+  let left = room;
+  const over = tables.findIndex((table) => {
+    left -= estimateTokens(describeTable(table, detail));
+    return left < 0;
+  });
+  return over < 0 ? tables : tables.slice(0, Math.max(1, over));
+}

@@ -1,0 +1,78 @@
+import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
+import type { Admitted, Gateway } from "../gateway/gateway.js";
+
+/** A query that is planned to cost more than `maxCost`. */
+export interface CostlyQuery {
+  sql: string;
+  cost: number;
+  /** One line, drawn from the plan. */
+  reason: string;
+}
+
+export interface CostOptions {
+  /** A model's query whose planned cost is higher is not started. Default 5,000,000. */
+  maxCost?: number | undefined;
+  /** May let such a query run all the same. */
+  allowCostly?: ((query: CostlyQuery) => boolean | Promise<boolean>) | undefined;
+}
+
+/** Scanning and sorting five million rows plans at about a million. */
+const DEFAULT_MAX_COST = 5_000_000;
+
+export function costLimit({ maxCost = DEFAULT_MAX_COST }: CostOptions): number {
+  if (maxCost > 0) return maxCost;
+  throw new UsageError("invalid_option", `maxCost must be a number above 0, not ${maxCost}.`);
+}
+
+interface Step {
+  "Node Type": string;
+  "Total Cost": number;
+  "Plan Rows": number;
+  "Relation Name"?: string;
+  "Join Filter"?: string;
+  "Parent Relationship"?: string;
+  Plans?: Step[];
+}
+
+export async function checkCost(gateway: Gateway, statement: Admitted, options: CostOptions): Promise<void> {
+  const text = await gateway.plan(statement).catch((error) => {
+    // A host's function may turn down EXPLAIN for reasons of its own; then the query is its to judge.
+    if (error instanceof SqlExecutionError && !error.sqlstate) return undefined;
+    throw error;
+  });
+  const plan: Step | undefined = text?.startsWith("[") ? JSON.parse(text)[0]?.Plan : undefined;
+  const limit = costLimit(options);
+  if (!plan || plan["Total Cost"] <= limit) return;
+  const query = { sql: statement.text, cost: plan["Total Cost"], reason: reasonFor(plan) };
+  if (await options.allowCostly?.(query)) return;
+  throw new SqlSafetyError(
+    "too_costly",
+    `The query was not started: its planned cost is ${about(query.cost)}, over the limit of ${about(limit)}. ${query.reason}`,
+  );
+}
+
+function stepsOf(step: Step): Step[] {
+  return [step, ...(step.Plans ?? []).flatMap(stepsOf)];
+}
+
+/** Describes the step that adds the most cost. */
+function reasonFor(plan: Step): string {
+  const own = (step: Step): number => (step.Plans ?? []).reduce((left, input) => left - input["Total Cost"], step["Total Cost"]);
+  const worst = stepsOf(plan).reduce((most, step) => (own(step) > own(most) ? step : most));
+  const tables = (step: Step): string =>
+    [...new Set(stepsOf(step).flatMap((part) => part["Relation Name"] ?? []))].slice(0, 3).join(", ") || "generated rows";
+  const sized = (step: Step): string => `${tables(step)} (about ${about(step["Plan Rows"])} rows)`;
+  const inputs = worst.Plans ?? [];
+  const subquery = inputs.find((input) => input["Parent Relationship"] === "SubPlan");
+  if (subquery) return `A subquery on ${tables(subquery)} runs again for each row of ${worst["Relation Name"] ?? "the outer query"}.`;
+  if (worst["Node Type"] === "Nested Loop") {
+    const how = worst["Join Filter"] ? "on a condition that no index or hash can serve" : "row by row";
+    return `A Nested Loop joins ${inputs.map(sized).join(" to ")} ${how}; a join condition may be missing.`;
+  }
+  const largest = stepsOf(worst).reduce((most, step) => (step["Plan Rows"] > most["Plan Rows"] ? step : most));
+  return `Most of it is the ${worst["Node Type"]} over ${sized(largest)}.`;
+}
+
+function about(figure: number): string {
+  return Math.round(figure).toLocaleString("en");
+}

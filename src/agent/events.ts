@@ -1,0 +1,22 @@
+/** What happens while a question is answered. More types may be added, so ignore those that you do not know. */
+export type AgentEvent =
+  /** The model that was chosen. */
+  | { type: "model"; name: string }
+  /** A piece of the model's text, as it is written. It is the answer, unless a `thinking` event follows. */
+  | { type: "text"; text: string }
+  /** Text that turned out not to be the answer: a remark before a tool call, or a reply that was sent back. */
+  | { type: "thinking"; text: string }
+  | { type: "tool"; name: string; input: unknown }
+  /** A statement is about to be tried. A `result` follows. */
+  | { type: "query"; sql: string }
+  | { type: "result"; rowCount: number; truncated: boolean; error?: undefined }
+  | { type: "result"; error: string; code: string; rowCount?: undefined }
+  /** pgtalk mended the last statement, and tries the mended one next. */
+  | { type: "repair"; text: string }
+  /** The server lacks a table or a column that the snapshot has. */
+  | { type: "stale_schema" }
+  | { type: "notice"; text: string }
+  /** A download or a conversion. */
+  | { type: "progress"; label: string; done: number; total: number };
+
+export type Emit = (event: AgentEvent) => void;

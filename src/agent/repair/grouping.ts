@@ -1,0 +1,46 @@
+import type { FuncCall } from "libpg-query";
+import type { Block } from "../../schema/blocks.js";
+import { insertion, type Span } from "../../sql/text.js";
+import { as, nameParts } from "../../sql/tree.js";
+import { type Mend, partsOf, type Site, spanOf } from "./site.js";
+
+/** A column that is neither grouped nor aggregated, or an aggregate in WHERE. */
+export function mendGrouping(site: Site): Mend | undefined {
+  const column = site.find("ColumnRef");
+  if (column) {
+    const { select, from, where, group } = site.text.clauses(column.block.start);
+    const name = site.text.slice(spanOf(site.text, column.node));
+    const splice = group ? insertion(group.end, `, ${name}`) : insertion((where ?? from ?? select).end, ` GROUP BY ${name}`);
+    return { splices: [splice], why: `${name} was added to GROUP BY.`, guessed: true };
+  }
+  const call = site.find("FuncCall");
+  return call && site.error.message.includes("WHERE") ? outOfWhere(site, call.block, call.node) : undefined;
+}
+
+function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefined {
+  const { from, where, group, having } = text.clauses(block.start);
+  if (!from || !where) return undefined;
+  const span = text.call(call.location ?? 0);
+  const compared = block.own("A_Expr").find(({ lexpr, rexpr }) => [lexpr, rexpr].some((side) => as(side, "FuncCall") === call));
+  // `age > avg(age)` compares each row with the whole; `count(*) > 2` filters groups.
+  if (as(compared?.lexpr, "ColumnRef") || as(compared?.rexpr, "ColumnRef")) {
+    const subquery = `(SELECT ${text.slice(span)} ${text.slice(from)})`;
+    return { splices: [{ ...span, text: subquery }], why: `${text.slice(span)} became a subquery.`, guessed: true };
+  }
+  if (having || !compared || compared !== as(block.select.whereClause, "A_Expr")) return undefined;
+  const condition: Span = { start: text.span(where.start).end, end: where.end };
+  const splices = [{ ...where, text: "" }, insertion((group ?? where).end, ` HAVING${text.slice(condition)}`)];
+  return { splices, why: `The condition on ${nameParts(call.funcname).at(-1)}() moved to HAVING.`, guessed: !group };
+}
+
+/** `HAVING total > 1`, where `total` names an output. */
+export function mendOutputName(site: Site): Mend | undefined {
+  const { block, node } = site.find("ColumnRef") ?? {};
+  if (!block || node?.fields?.length !== 1) return undefined;
+  const { name } = partsOf(node);
+  const target = block.own("ResTarget").find((output) => output.name === name);
+  if (!target || block.own("ColumnRef", target).includes(node)) return undefined;
+  const expression = site.text.slice(site.text.until(target.location ?? 0, (word) => ["as", name].includes(word)));
+  const text = as(target.val, "FuncCall") ? expression : `(${expression})`;
+  return { splices: [{ ...spanOf(site.text, node), text }], why: `Column ${name} does not exist there; it stands for ${text}.` };
+}

@@ -1,0 +1,47 @@
+import type { Message, ModelRequest } from "../../model/model.js";
+import type { Example } from "../../notes/notes.js";
+import { clock, valueHint } from "../prompts.js";
+import type { Task } from "../task.js";
+import { readExamples, writeExamples } from "./examples.js";
+
+const FENCE = "```";
+const RECENT_TURNS = 3;
+const MENTIONS_TIME = /\b(today|yesterday|tomorrow|now|ago|(this|last|past|next|current) (\w+ )?(day|week|month|quarter|year)s?)\b/i;
+
+/** Every token costs a small model time and attention, so this is as short as it can be. */
+export function draftRequest({ briefing, question, past, inquiry, write }: Task): ModelRequest {
+  const { tables, samples, schema, notes, matches } = briefing;
+  const earlier = past.flatMap(({ kind, question, sql }) => (kind === "question" && sql ? [{ question, sql }] : []));
+  const hints = [
+    ...notes.definitions,
+    ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(inquiry.snapshot?.timeZone).split(" ")[1]}`] : []),
+    ...(matches.length > 0 ? [`Stored values: ${matches.slice(0, 4).map(valueHint).join(", ")}`] : []),
+  ];
+  const job = write ? "Write one PostgreSQL statement that makes the change." : "Write one PostgreSQL query that answers the question.";
+  return {
+    system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}`,
+    examples: (write ? writeExamples : readExamples)(tables, samples).flatMap(exchange),
+    messages: [
+      ...[...(write ? [] : notes.examples.toReversed()), ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),
+      { role: "user", text: [question, ...hints.map((hint) => `(${hint})`)].join("\n") },
+    ],
+    begin: write ? `${FENCE}sql\n` : `${FENCE}sql\nSELECT`,
+    stop: [`\n${FENCE}\n`, ";\n"],
+    maxTokens: 256,
+    signal: inquiry.gateway.bounds.signal,
+  };
+}
+
+function exchange({ question, sql }: Example): Message[] {
+  return [
+    { role: "user", text: question },
+    { role: "assistant", text: `${FENCE}sql\n${sql};\n${FENCE}` },
+  ];
+}
+
+/** The statement in a reply. A server that cannot have a reply begun for it may put words around the code. */
+export function sqlIn(reply: string): string | undefined {
+  const fenced = /```(?:[a-z]*[ \t]*\r?\n)?([\s\S]*?)(?:```|$)/i.exec(reply)?.[1];
+  const bare = /^\s*(select|with|insert|update|delete)\b/i.test(reply) ? reply : undefined;
+  return (fenced ?? bare)?.trim().replace(/;$/, "") || undefined;
+}

@@ -1,0 +1,48 @@
+import type { Success } from "../attempt.js";
+import { unsupportedFigures } from "../checks/figures.js";
+import { foundNothing } from "../checks/values.js";
+import type { Task } from "../task.js";
+
+/** More than this is better read as a table. */
+const MOST = { rows: 3, characters: 400 };
+
+const SYSTEM = "Answer the question in one short sentence, using only the result. Copy its values exactly.";
+const EXAMPLES = [
+  { role: "user", text: "Result:\ncount: 14\nQuestion: How many vans are parked?" },
+  { role: "assistant", text: "14 vans are parked." },
+  { role: "user", text: "Result:\nname: Quay Road, depth: 7.50\nQuestion: Which well is the deepest?" },
+  { role: "assistant", text: "The deepest well is Quay Road, with a depth of 7.50." },
+] as const;
+
+/** Has the model put a small result into words. If they stray from the result, it is stated plainly instead. */
+export async function word({ model, question, inquiry }: Task, success: Success): Promise<string> {
+  const { rows, withheld, doubts } = success;
+  const listing = rows.cells.map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", ")).join("\n");
+  const small = rows.cells.length <= MOST.rows && listing.length <= MOST.characters && !rows.truncated;
+  if (rows.cells.length === 0) return "The query found no rows.";
+  // The answer is replayed to the model in later turns, so it must not hold what is withheld.
+  if (!small || withheld.includes(true)) {
+    return `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}.`;
+  }
+  if (foundNothing(rows) && doubts.length > 0) return listing;
+
+  const reply = await model.reply({
+    system: SYSTEM,
+    examples: [...EXAMPLES],
+    messages: [{ role: "user", text: `Result:\n${listing}\nQuestion: ${question}` }],
+    stop: ["\n"],
+    maxTokens: 80,
+    signal: inquiry.gateway.bounds.signal,
+  });
+  const text = reply.text.trim();
+  const loose = (value: string): string => value.toLowerCase().replaceAll(",", "").trim();
+  // Each row must be there: by one of its values, or for a number by its whole part.
+  const mentions = (cell: string | null): boolean => !!cell && loose(text).includes(loose(cell).replace(/(?<=^-?\d+)\.\d+$/, ""));
+  const faithful = rows.cells.every((row) => row.some(mentions));
+  const invented = unsupportedFigures(text, { texts: [question, listing], results: [] });
+  return !reply.cutOff && faithful && invented.length === 0 ? text : listing;
+}
+
+function spoken({ rows }: Success, cell: string | null, column: number): string {
+  return cell !== null && rows.kinds[column] === "boolean" ? String(cell === "t") : (cell ?? "NULL");
+}

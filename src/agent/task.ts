@@ -1,0 +1,25 @@
+import type { Model } from "../model/model.js";
+import type { Success } from "./attempt.js";
+import type { Briefing } from "./briefing.js";
+import type { Recollection } from "./history.js";
+import type { Inquiry } from "./inquiry.js";
+import type { ToolResult } from "./tools.js";
+
+/** One question or instruction, with all that a model needs to take it on. */
+export interface Task {
+  inquiry: Inquiry;
+  model: Model;
+  question: string;
+  briefing: Briefing;
+  past: Recollection[];
+  maxSteps: number;
+  /** Present in an edit. It takes a write, and gives undefined for any other statement. */
+  write?: ((sql: string) => Promise<ToolResult | undefined>) | undefined;
+}
+
+export interface Finding {
+  answer: string;
+  /** The reads that ran, in order. */
+  successes: Success[];
+  warnings: string[];
+}

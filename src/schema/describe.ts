@@ -1,0 +1,95 @@
+import { quoteName, quoteText } from "../sql/quote.js";
+import type { Sample, Samples } from "./samples.js";
+import type { Column, Link, Table } from "./snapshot.js";
+import { termsOf } from "./words.js";
+
+export interface Detail {
+  samples: Samples;
+  isPrivate(table: Table, column: Column): boolean;
+  /** Also what an INSERT must know: required and generated columns. */
+  forWriting?: boolean;
+  /** Leaves out comments on columns, to save room. */
+  brief?: boolean;
+}
+
+const SHORT_TYPES: Record<string, string> = {
+  integer: "int",
+  "character varying": "text",
+  character: "text",
+  "double precision": "float8",
+  "timestamp without time zone": "timestamp",
+  "timestamp with time zone": "timestamptz",
+  "time without time zone": "time",
+};
+const MOST = { categories: 8, labels: 40, keys: 20, comment: 300 };
+
+/** A table on one line, in a shorthand of DDL that every model reads well. */
+export function describeTable(table: Table, detail: Detail): string {
+  const outgoing = table.links.filter((link) => link.from === table);
+  const parts = table.columns.map((column) => describeColumn(table, column, outgoing, detail));
+  if (table.primaryKey.length > 1) parts.push(`PRIMARY KEY (${list(table.primaryKey)})`);
+  for (const link of outgoing.filter(({ columns }) => columns.length > 1)) {
+    parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link)}`);
+  }
+  const notes = [table.comment?.slice(0, MOST.comment), table.partitions.length > 0 ? "partitioned" : undefined];
+  return `${table.kind.toUpperCase()} ${table.ref} (${parts.join(", ")})${remark(notes)}`;
+}
+
+/** `a.x = b.y`, under the tables' own names or the given aliases. */
+export function joinCondition(link: Link, from = link.from.ref, to = link.to.ref): string {
+  return link.columns
+    .map((column, index) => `${from}.${quoteName(column)} = ${to}.${quoteName(link.targets[index] ?? "")}`)
+    .join(" AND ");
+}
+
+function describeColumn(table: Table, column: Column, links: Link[], detail: Detail): string {
+  const link = links.find(({ columns }) => String(columns) === column.name);
+  const words = [quoteName(column.name), SHORT_TYPES[column.type] ?? column.type];
+  if (String(table.primaryKey) === column.name) words.push("PRIMARY KEY");
+  if (detail.forWriting && column.generated) words.push("GENERATED");
+  else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
+  else if (detail.forWriting && column.notNull) words.push("NOT NULL");
+  if (link) words.push(reference(link));
+  const comment = detail.brief ? undefined : usefulComment(table, column);
+  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, detail.samples.get(column));
+  return words.join(" ") + remark([comment, values]);
+}
+
+function describeValues({ labels }: Column, sample: Sample | undefined): string | undefined {
+  if (labels) return some(labels.map(quoteText), MOST.labels);
+  if (sample?.keys.size) {
+    const keys = [...sample.keys].map(([key, values]) => `${JSON.stringify(key)}: ${values.slice(0, 3).join("|")}`);
+    return `{${some(keys, MOST.keys)}}`;
+  }
+  const [first] = sample?.values ?? [];
+  if (!sample || first === undefined) return undefined;
+  const whole = sample.category && sample.values.length <= MOST.categories;
+  return whole ? sample.values.map(quoteText).join(", ") : `e.g. ${quoteText(first)}`;
+}
+
+const EMPTY_WORDS = new Set(termsOf("unique identifier id foreign primary key referencing references table name"));
+
+/** "The name of the city" tells a model nothing that `city.name` does not. */
+function usefulComment(table: Table, { name, comment }: Column): string | undefined {
+  const known = new Set(termsOf(`${table.name} ${name}`));
+  const tells = termsOf(comment ?? "").some((term) => !known.has(term) && !EMPTY_WORDS.has(term));
+  return tells ? comment?.slice(0, MOST.comment) : undefined;
+}
+
+function reference({ to, targets }: Link): string {
+  return `REFERENCES ${to.ref}(${list(targets)})`;
+}
+
+function list(names: string[]): string {
+  return names.map(quoteName).join(", ");
+}
+
+function some(items: string[], most: number): string {
+  return [...items.slice(0, most), ...(items.length > most ? ["…"] : [])].join(", ");
+}
+
+/** Stored text cannot end the comment, or start a line of its own. */
+function remark(notes: (string | undefined)[]): string {
+  const text = notes.filter(Boolean).join("; ");
+  return text ? ` /* ${text.replace(/[\r\n]+/g, " ").replaceAll("*/", "* /")} */` : "";
+}

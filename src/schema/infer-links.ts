@@ -1,0 +1,81 @@
+import type { Column, Link, Table } from "./snapshot.js";
+import { singular, wordsOf } from "./words.js";
+
+interface Key {
+  table: Table;
+  column: Column;
+}
+
+const KEY_ENDING = /(id|code|key|no|number)$/;
+const squash = (name: string): string => wordsOf(name).join("");
+
+/** Many databases declare no foreign keys. This finds the joins that names make plain, within each schema. */
+export function inferLinks(tables: Table[]): Link[] {
+  const stored = tables.filter((table) => table.kind !== "view" && table.kind !== "materialized view");
+  const keys = keysByName(stored);
+  const links: Link[] = [];
+  for (const from of stored) {
+    const declared = new Set(from.links.flatMap((link) => (link.from === from ? link.columns : [])));
+    for (const column of from.columns) {
+      if (declared.has(column.name)) continue;
+      const key = spellings(column.name)
+        .map((name) => keys.get(`${from.schema}\0${name}`))
+        .find((found) => found !== undefined);
+      if (!key || key.table === from || key.column.family !== column.family) continue;
+      // A table's own key is no reference, unless it carries the other's very name.
+      if (String(from.primaryKey) === column.name && !namesTable(column.name, key.table)) continue;
+      links.push({ from, columns: [column.name], to: key.table, targets: [key.column.name], declared: false });
+    }
+  }
+  return links;
+}
+
+/** The column's name, then its shorter endings: `billing_address_id` also refers to what `address_id` does. */
+function spellings(column: string): string[] {
+  const name = squash(column);
+  if (!KEY_ENDING.test(name)) return [name];
+  return Array.from({ length: Math.max(1, name.length - 5) }, (_, start) => name.slice(start));
+}
+
+/** For each name that a reference might have, the key that it means; null where two tables claim it. */
+function keysByName(tables: Table[]): Map<string, Key | null> {
+  const claims = new Map<string, { key: Key | null; strength: number }>();
+  function claim(key: Key, name: string, strength: number): void {
+    const id = `${key.table.schema}\0${name}`;
+    const held = claims.get(id);
+    if (!held || held.strength < strength) claims.set(id, { key, strength });
+    else if (held.strength === strength && held.key?.table !== key.table) held.key = null;
+  }
+
+  for (const table of tables) {
+    const column = keyOf(table);
+    if (!column) continue;
+    const key = { table, column };
+    const own = squash(column.name);
+    for (const noun of new Set([singular(squash(table.name)), squash(table.name)])) {
+      claim(key, noun + own, 3);
+      claim(key, `${noun}id`, 3);
+      // `flights.airline` is a reference only if it is a number; as text it is more likely the name itself.
+      if (column.family === "number") claim(key, noun, 3);
+    }
+    if (own.replace(KEY_ENDING, "") === "" || !KEY_ENDING.test(own)) continue;
+    // `aid` is the key of `author` rather than of `author_keyword`.
+    claim(key, own, namesTable(column.name, table) ? 1 + 1 / table.name.length : 0);
+    // Some schemas start every name with a tag of two or three letters.
+    for (const tag of [2, 3]) {
+      if (namesTable(column.name, table) && own.length - tag > 5) claim(key, own.slice(tag), -1);
+    }
+  }
+  return new Map([...claims].map(([id, { key }]) => [id, key]));
+}
+
+function keyOf(table: Table): Column | undefined {
+  const { primaryKey, columns } = table;
+  if (primaryKey.length > 0) return columns.find((column) => column.name === String(primaryKey));
+  return columns.find(({ name }) => KEY_ENDING.test(squash(name)) && namesTable(name, table));
+}
+
+/** Whether a key's name is its table's name, or the start of it, and an ending such as `id`. */
+function namesTable(column: string, table: Table): boolean {
+  return singular(squash(table.name)).startsWith(squash(column).replace(KEY_ENDING, ""));
+}

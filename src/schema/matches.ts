@@ -1,0 +1,45 @@
+import type { Samples } from "./samples.js";
+import type { Column, Table } from "./snapshot.js";
+import { isFiller, singular, stem, termsOf, wordsOf } from "./words.js";
+
+/** A stored value that a question mentions. */
+export interface Match {
+  table: Table;
+  column: Column;
+  value: string;
+}
+
+const MOST_WORDS = 8;
+const MOST_MATCHES = 8;
+
+/** Stored values that appear in the question, whatever their case, accents or plural. */
+export function matchValues(question: string, tables: Table[], samples: Samples): Match[] {
+  const words = wordsOf(question);
+  const phrases = new Map<string, [start: number, end: number]>();
+  for (let start = 0; start < words.length; start++) {
+    for (let end = start + 1; end <= Math.min(words.length, start + MOST_WORDS); end++) {
+      phrases.set(words.slice(start, end).map(singular).join(""), [start, end]);
+    }
+  }
+  const names = new Set(tables.flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => termsOf(name)));
+  const written = new Set(question.match(/[\p{L}\p{N}]+/gu));
+
+  const found: (Match & { start: number; end: number })[] = [];
+  for (const table of tables) {
+    for (const column of table.columns) {
+      for (const value of column.labels ?? samples.get(column)?.values ?? []) {
+        const parts = wordsOf(value);
+        const [start, end] = phrases.get(parts.map(singular).join("")) ?? [];
+        if (start === undefined || end === undefined) continue;
+        // "are" is not the country code ARE, nor is "id" a value, unless it is written just so.
+        const common = words.slice(start, end).every((word) => word.length < 3 || isFiller(word) || /^\d+$/.test(word));
+        const isName = parts.every((word) => names.has(stem(word))) && !column.labels && !samples.get(column)?.category;
+        const exact = written.has(value) && /^\p{Lu}{2,}$/u.test(value);
+        if (exact || !(common || isName)) found.push({ table, column, value, start, end });
+      }
+    }
+  }
+  const within = (a: (typeof found)[number], b: (typeof found)[number]): boolean =>
+    b.start <= a.start && a.end <= b.end && b.end - b.start > a.end - a.start;
+  return found.filter((match) => !found.some((other) => within(match, other))).slice(0, MOST_MATCHES);
+}

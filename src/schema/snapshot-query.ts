@@ -1,0 +1,48 @@
+/**
+ * The whole schema, as far as this role may read it, in one statement. Rows are arrays, which halves the size for
+ * thousands of tables; `snapshot.ts` names their parts.
+ */
+export const SNAPSHOT_SQL = `
+WITH readable AS MATERIALIZED (
+  SELECT c.oid, n.nspname, c.relname, c.relkind, c.relnatts, c.reltuples
+  FROM pg_catalog.pg_class c
+  JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
+  WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
+    AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+    AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
+    AND NOT EXISTS (
+      SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e')
+)
+SELECT json_build_object('snapshot', json_build_object(
+  'timeZone', current_setting('TimeZone'),
+  'tables', (
+    SELECT coalesce(json_agg(json_build_array(
+      r.oid, r.nspname, r.relname, r.relkind, pg_table_is_visible(r.oid), r.reltuples,
+      (SELECT d.description FROM pg_catalog.pg_description d
+       WHERE d.objoid = r.oid AND d.classoid = 'pg_catalog.pg_class'::regclass AND d.objsubid = 0),
+      (SELECT min(i.inhparent) FROM pg_catalog.pg_inherits i WHERE i.inhrelid = r.oid),
+      (SELECT json_agg(json_build_array(
+         a.attnum, a.attname, a.atttypid, format_type(a.atttypid, NULL), a.attnotnull, a.attgenerated <> '',
+         a.atthasdef OR a.attidentity <> '',
+         (SELECT d.description FROM pg_catalog.pg_description d
+          WHERE d.objoid = r.oid AND d.classoid = 'pg_catalog.pg_class'::regclass AND d.objsubid = a.attnum)
+       ) ORDER BY a.attnum)
+       FROM pg_catalog.pg_attribute a
+       WHERE a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
+         AND has_column_privilege(r.oid, a.attnum, 'SELECT'))
+    ) ORDER BY r.nspname, r.relname), '[]') FROM readable r),
+  'types', (
+    SELECT json_agg(json_build_array(t.oid, t.typcategory, CASE WHEN t.typtype = 'd' THEN t.typbasetype ELSE t.typelem END))
+    FROM pg_catalog.pg_type t
+    WHERE t.oid IN (SELECT a.atttypid FROM pg_catalog.pg_attribute a WHERE a.attnum > 0)),
+  'enums', (
+    SELECT coalesce(json_agg(json_build_array(e.enumtypid, e.enumlabel) ORDER BY e.enumsortorder), '[]')
+    FROM pg_catalog.pg_enum e),
+  'uniques', (
+    SELECT coalesce(json_agg(json_build_array(i.indrelid, i.indisprimary, (i.indkey::int2[])[0:i.indnkeyatts - 1])), '[]')
+    FROM pg_catalog.pg_index i
+    WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indrelid IN (SELECT oid FROM readable)),
+  'foreignKeys', (
+    SELECT coalesce(json_agg(json_build_array(k.conrelid, k.conkey, k.confrelid, k.confkey) ORDER BY k.conkey, k.conname), '[]')
+    FROM pg_catalog.pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0)
+))::text`;

@@ -1,0 +1,38 @@
+const FILLER = new Set(
+  `a about all also an and any are as at be been being both but by can could did do does each either every find for from
+  get give had has have how i if in into is it its list many me much my no not of on or our please return s show so
+  some tell than that the their them there these they this those to us was we were what whats when where which who
+  whose with would you your`.split(/\s+/),
+);
+
+/** The words of a question or of a name, in lower case and without accents: `orderID_2` gives order, id, 2. */
+export function wordsOf(text: string): string[] {
+  const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ");
+  return fold(spaced).match(/\p{L}+|\p{N}+/gu) ?? [];
+}
+
+export function fold(text: string): string {
+  return text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+}
+
+export function isFiller(word: string): boolean {
+  return FILLER.has(word);
+}
+
+export function singular(word: string): string {
+  if (word.length < 4 || /(ss|us|is)$/.test(word)) return word;
+  return word.replace(/ies$/, "y").replace(/(?<=ss|us|x|ch|sh)es$|s$/, "");
+}
+
+/** A rough root, enough for "shipped", "shipping" and "ships" to meet. */
+export function stem(word: string): string {
+  const root = singular(word).replace(/(?<=\p{L}{3})(ing|ed)$/u, "");
+  return root.length > 3 ? root.replace(/e$/, "").replace(/(\p{L})\1$/u, "$1") : root;
+}
+
+/** The roots of the words that carry meaning. */
+export function termsOf(text: string): string[] {
+  return wordsOf(text)
+    .filter((word) => !isFiller(word))
+    .map(stem);
+}
