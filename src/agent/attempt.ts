@@ -1,12 +1,13 @@
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Rows } from "../gateway/rows.js";
 import { blocksOf } from "../schema/blocks.js";
+import type { Result } from "../sessions/turn.js";
 import type { Statement } from "../sql/parse.js";
 import { repeatedRows } from "./checks/fan-out.js";
 import { absentValues, describeAbsent, foundNothing } from "./checks/values.js";
 import { checkCost } from "./cost.js";
 import type { Inquiry } from "./inquiry.js";
-import { mendSpelling, mendError, type Repair } from "./repair/repair.js";
+import { mendError, mendSpelling, type Repair } from "./repair/repair.js";
 import { isStale } from "./repair/stale.js";
 
 interface Tried {
@@ -47,6 +48,10 @@ export async function attempt(inquiry: Inquiry, written: string, { guess = false
     repairs.push(repair);
     sql = repair.sql;
   }
+}
+
+export function resultOf({ sql, rows }: Success): Result {
+  return { sql, ...rows };
 }
 
 export function isSqlError(error: unknown): error is Failure["error"] {

@@ -4,6 +4,7 @@ import { type Detail, describeTable } from "../schema/describe.js";
 import { type Match, matchValues } from "../schema/matches.js";
 import type { Samples } from "../schema/samples.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";
+import type { Turn } from "../sessions/turn.js";
 import type { Inquiry } from "./inquiry.js";
 
 /** What a model is told of the database for one question. */
@@ -20,13 +21,23 @@ export interface Briefing {
 
 /** More tables than this cost more to sample and to read than they help. */
 const MOST_CHOSEN = 30;
+const SQL_WORDS = /\b(select|join|(group|order) by|having|limit|count|sum|avg|min|max|desc|asc|distinct|left)\b/gi;
 
 /** How many tokens of schema a model gets. One without tools is small and slow, and is confused by a long prompt. */
 export function schemaRoom({ contextTokens, callsTools }: { contextTokens: number; callsTools: boolean }): number {
   return Math.min(Math.floor(contextTokens / 2), callsTools ? 16_000 : 3000);
 }
 
-export async function brief(inquiry: Inquiry, question: string, room: number, forWriting = false): Promise<Briefing> {
+interface Wanted {
+  /** Tokens for the schema. */
+  room: number;
+  forWriting?: boolean;
+  /** "Now by country" names no table: the turns before it do. */
+  earlier?: Turn[];
+}
+
+export async function brief(inquiry: Inquiry, question: string, wanted: Wanted): Promise<Briefing> {
+  const { room, forWriting = false, earlier = [] } = wanted;
   const { snapshot, privacy } = inquiry;
   const notes = relevantNotes(inquiry.notes, question);
   const all = snapshot?.tables ?? [];
@@ -34,7 +45,10 @@ export async function brief(inquiry: Inquiry, question: string, room: number, fo
 
   let tables = fitting(all, plain, room);
   if (snapshot && tables.length < all.length) {
-    const topic = [question, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
+    const before = earlier.slice(-2).map((turn) => turn.results.at(-1)?.sql.replace(SQL_WORDS, "") ?? "");
+    const topic = [question, ...before, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join(
+      "\n",
+    );
     tables = fitting((await rankTables(inquiry, snapshot, topic)).slice(0, MOST_CHOSEN), plain, room);
   }
   const samples = await inquiry.samples(tables);

@@ -57,14 +57,17 @@ function stepsOf(step: Step): Step[] {
 
 /** Describes the step that adds the most cost. */
 function reasonFor(plan: Step): string {
-  const own = (step: Step): number => (step.Plans ?? []).reduce((left, input) => left - input["Total Cost"], step["Total Cost"]);
+  const own = (step: Step): number =>
+    (step.Plans ?? []).reduce((left, input) => left - input["Total Cost"], step["Total Cost"]);
   const worst = stepsOf(plan).reduce((most, step) => (own(step) > own(most) ? step : most));
   const tables = (step: Step): string =>
-    [...new Set(stepsOf(step).flatMap((part) => part["Relation Name"] ?? []))].slice(0, 3).join(", ") || "generated rows";
+    [...new Set(stepsOf(step).flatMap((part) => part["Relation Name"] ?? []))].slice(0, 3).join(", ") ||
+    "generated rows";
   const sized = (step: Step): string => `${tables(step)} (about ${about(step["Plan Rows"])} rows)`;
   const inputs = worst.Plans ?? [];
   const subquery = inputs.find((input) => input["Parent Relationship"] === "SubPlan");
-  if (subquery) return `A subquery on ${tables(subquery)} runs again for each row of ${worst["Relation Name"] ?? "the outer query"}.`;
+  if (subquery)
+    return `A subquery on ${tables(subquery)} runs again for each row of ${worst["Relation Name"] ?? "the outer query"}.`;
   if (worst["Node Type"] === "Nested Loop") {
     const how = worst["Join Filter"] ? "on a condition that no index or hash can serve" : "row by row";
     return `A Nested Loop joins ${inputs.map(sized).join(" to ")} ${how}; a join condition may be missing.`;

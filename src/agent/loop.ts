@@ -1,7 +1,7 @@
 import { ModelError } from "../errors.js";
 import { estimateTokens, type Message, type Reply, type ToolCall } from "../model/model.js";
 import { callsInText, mayBeCall, unfenced } from "../model/written-calls.js";
-import type { Success } from "./attempt.js";
+import { resultOf, type Success } from "./attempt.js";
 import { objectionTo } from "./checks/claims.js";
 import { historyMessages } from "./history.js";
 import { ANSWER_RULES, clock, EDIT_RULES, questionMessage, schemaSection } from "./prompts.js";
@@ -17,12 +17,21 @@ export async function runLoop(task: Task): Promise<Finding> {
   const { inquiry, model, question, briefing } = task;
   const asked = questionMessage(question, briefing);
   const now = `Now: ${clock(inquiry.snapshot?.timeZone)}`;
-  const messages: Message[] = [...historyMessages(task.past, Math.min(model.contextTokens / 8, 4000)), { role: "user", text: asked }];
+  const messages: Message[] = [
+    ...historyMessages(task.past, Math.min(model.contextTokens / 8, 4000)),
+    { role: "user", text: asked },
+  ];
   const run = new Run(task);
 
   for (let step = 0; step < task.maxSteps; step++) {
     const reply = await nextReply(task, messages, now);
-    const calls = reply.calls.length > 0 ? reply.calls : callsInText(reply.text, TOOLS.map((tool) => tool.name));
+    const calls =
+      reply.calls.length > 0
+        ? reply.calls
+        : callsInText(
+            reply.text,
+            TOOLS.map((tool) => tool.name),
+          );
     const text = calls.length > reply.calls.length ? "" : reply.text.trim();
     const sendBack = (complaint: string): void => {
       if (text) inquiry.emit({ type: "thinking", text });
@@ -49,7 +58,7 @@ export async function runLoop(task: Task): Promise<Finding> {
         continue;
       }
       const warnings = [...(run.successes.at(-1)?.doubts ?? []), ...(objection ? [objection.toUser] : [])];
-      return { answer: text, successes: run.successes, warnings };
+      return { answer: text, results: run.successes.map(resultOf), warnings };
     }
   }
   throw run.stuck(`had no answer after ${task.maxSteps} steps`);
@@ -101,13 +110,24 @@ class Run {
     const tool = TOOLS.find((known) => known.name === name);
     if (!tool) {
       this.toldOnce("kept calling tools that do not exist");
-      return { text: `There is no tool ${name}. The tools are ${TOOLS.map((known) => known.name).join(", ")}.`, failed: true };
+      return {
+        text: `There is no tool ${name}. The tools are ${TOOLS.map((known) => known.name).join(", ")}.`,
+        failed: true,
+      };
     }
     if (!this.isFirst(name + JSON.stringify(input ?? {}).replace(/(\s|\\n)+/g, " "))) {
       this.toldOnce("kept repeating a call");
-      return { text: "You have already made this very call. Use its result and answer, or try something else.", failed: true };
+      return {
+        text: "You have already made this very call. Use its result and answer, or try something else.",
+        failed: true,
+      };
     }
-    const result = await runTool(this.#writing(tool), this.task.inquiry, input, Math.min(this.task.model.contextTokens / 2, 24_000));
+    const result = await runTool(
+      this.#writing(tool),
+      this.task.inquiry,
+      input,
+      Math.min(this.task.model.contextTokens / 2, 24_000),
+    );
     if (result.success) this.successes.push(result.success);
     if (!result.failed) this.seen.push(result.text, result.success?.sql ?? "");
     this.looked ||= !result.failed;
@@ -129,7 +149,10 @@ class Run {
       return `\n\n${sql}\n${reportRows({ rows: first, withheld: [] }, 2000)}`;
     });
     const found = learned.length > 0 ? `What it had found:${learned.join("")}` : "It had found nothing.";
-    return new ModelError("model_stuck", `The model was stopped: it ${fault}. Rephrase, or try a larger model. ${found}`);
+    return new ModelError(
+      "model_stuck",
+      `The model was stopped: it ${fault}. Rephrase, or try a larger model. ${found}`,
+    );
   }
 
   /** In an edit, writes come through run_query too. */

@@ -54,10 +54,17 @@ export function valueHint({ table, column, value }: Match): string {
 }
 
 export function questionMessage(question: string, { notes, matches }: Briefing): string {
-  const section = (title: string, lines: string[]): string[] => (lines.length > 0 ? [`${title}\n${lines.join("\n")}`] : []);
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`${title}\n${lines.join("\n")}`] : [];
   return [
-    ...section("The team's definitions, which you must follow:", notes.definitions.map((text) => `- ${text}`)),
-    ...section("Queries that the team knows to be right:", notes.examples.map(({ question, sql }) => `-- ${question}\n${sql}`)),
+    ...section(
+      "The team's definitions, which you must follow:",
+      notes.definitions.map((text) => `- ${text}`),
+    ),
+    ...section(
+      "Queries that the team knows to be right:",
+      notes.examples.map(({ question, sql }) => `-- ${question}\n${sql}`),
+    ),
     ...section("Stored values that the question may refer to:", matches.map(valueHint)),
     question,
   ].join("\n\n");

@@ -44,7 +44,9 @@ export function reportRows({ rows, withheld }: Pick<Success, "rows" | "withheld"
   lines.push(rows.truncated ? `(The result was cut short at ${count}; more exist.)` : `(${count})`);
   if (shown > 0 && shown < total) lines.push(`You are shown the first ${shown}. The user sees all ${total}.`);
   if (hidden.length > 0 && total > 0) {
-    lines.push(`The values of ${hidden.join(", ")} are private, and withheld from you. The user sees them; do not guess them.`);
+    lines.push(
+      `The values of ${hidden.join(", ")} are private, and withheld from you. The user sees them; do not guess them.`,
+    );
   }
   return lines.join("\n");
 }

@@ -1,5 +1,5 @@
 import type { Model } from "../model/model.js";
-import type { Success } from "./attempt.js";
+import type { Result } from "../sessions/turn.js";
 import type { Briefing } from "./briefing.js";
 import type { Recollection } from "./history.js";
 import type { Inquiry } from "./inquiry.js";
@@ -19,7 +19,7 @@ export interface Task {
 
 export interface Finding {
   answer: string;
-  /** The reads that ran, in order. */
-  successes: Success[];
+  /** The statements that ran, in order. */
+  results: Result[];
   warnings: string[];
 }

@@ -83,7 +83,9 @@ export const TOOLS: Tool[] = [
     async run(call) {
       const tables = call.argument ? [await tableOf(call)] : (await schemaOf(call.inquiry)).tables;
       const links = [...new Set(tables.flatMap((table) => table.links))];
-      const lines = links.map((link) => joinCondition(link) + (link.declared ? "" : " (not declared; inferred from names)"));
+      const lines = links.map(
+        (link) => joinCondition(link) + (link.declared ? "" : " (not declared; inferred from names)"),
+      );
       return lines.join("\n") || "There are none.";
     },
   },
@@ -94,21 +96,27 @@ export const TOOLS: Tool[] = [
     async run(call) {
       const table = await tableOf(call);
       const parts = [table, ...table.partitions].map((part) => `${quoteText(qualifiedName(part))}::regclass`);
-      return facts(call, `
+      return facts(
+        call,
+        `
         SELECT sum(reltuples) FILTER (WHERE reltuples >= 0 AND relkind <> 'p')::bigint AS estimated_rows,
           pg_size_pretty(sum(pg_total_relation_size(oid))) AS size, ${table.partitions.length} AS partitions,
           (SELECT string_agg(pg_get_indexdef(indexrelid), '; ') FROM pg_catalog.pg_index WHERE indrelid = ${parts[0]}) AS indexes
-        FROM pg_catalog.pg_class WHERE oid IN (${parts.join(", ")})`);
+        FROM pg_catalog.pg_class WHERE oid IN (${parts.join(", ")})`,
+      );
     },
   },
   {
     name: "get_db_info",
     description: "Get the server's version and time, the database's name, the role and the extensions.",
     run: (call) =>
-      facts(call, `
+      facts(
+        call,
+        `
         SELECT current_database() AS database, current_user AS role, current_setting('server_version') AS version,
           now() AS now, current_setting('TimeZone') AS time_zone, pg_is_in_recovery() AS is_standby,
-          (SELECT string_agg(extname, ', ') FROM pg_catalog.pg_extension) AS extensions`),
+          (SELECT string_agg(extname, ', ') FROM pg_catalog.pg_extension) AS extensions`,
+      ),
   },
   {
     name: "explain_query",
@@ -129,7 +137,8 @@ export function specOf({ name, description, argument }: Tool): ToolSpec {
 
 export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, room: number): Promise<ToolResult> {
   // Every tool has one argument at most, so it is plain what is meant whatever the model has called it.
-  const fields: Record<string, unknown> = typeof input === "string" && !input.startsWith("{") ? { input } : Object(input);
+  const fields: Record<string, unknown> =
+    typeof input === "string" && !input.startsWith("{") ? { input } : Object(input);
   const texts = Object.values(fields).filter((value) => typeof value === "string");
   const argument = fields[tool.argument?.name ?? ""] ?? (texts.length === 1 ? texts[0] : "");
   if (tool.argument && (typeof argument !== "string" || !(argument || tool.argument.optional))) {
@@ -138,7 +147,8 @@ export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, room
   try {
     const result = await tool.run({ inquiry, argument: String(argument), room });
     if (typeof result !== "string") return result;
-    const cut = result.length > room ? `${result.slice(0, result.lastIndexOf("\n", room) + 1 || room)}… (cut short)` : result;
+    const cut =
+      result.length > room ? `${result.slice(0, result.lastIndexOf("\n", room) + 1 || room)}… (cut short)` : result;
     return { text: cut, failed: false };
   } catch (error) {
     if (error instanceof UsageError && error.code === "unknown_table") return { text: error.message, failed: true };

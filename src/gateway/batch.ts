@@ -52,6 +52,15 @@ export class Batch implements pg.Submittable {
     this.onCommandEnd();
   }
 
+  /** The policy lets neither an empty statement nor COPY through; a server that says otherwise must not crash us. */
+  handleEmptyQuery(): void {}
+
+  handleCopyData(): void {}
+
+  handleCopyInResponse(connection: { sendCopyFail(message: string): void }): void {
+    connection.sendCopyFail("pgtalk sends no COPY data");
+  }
+
   handleError(error: unknown): void {
     this.#reject(error);
   }

@@ -12,6 +12,8 @@ export interface Model {
 export interface ModelRequest {
   /** The part that is the same from question to question, and so worth caching. */
   system: string;
+  /** The end of the system prompt, which changes too often to be cached. */
+  addendum?: string;
   /** Worked exchanges that follow `system`, and are as stable as it is. */
   examples?: Message[];
   messages: Message[];
@@ -76,6 +78,11 @@ export type ModelEvent =
 export interface ModelContext {
   onEvent?: ((event: ModelEvent) => void) | undefined;
   signal?: AbortSignal | undefined;
+}
+
+/** The system prompt for a server that takes one piece of text. */
+export function systemText({ system, addendum }: ModelRequest): string {
+  return addendum ? `${system}\n\n${addendum}` : system;
 }
 
 /** A cautious guess: schemas and SQL run at about three characters a token, and other scripts at three bytes. */

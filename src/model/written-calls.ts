@@ -20,7 +20,9 @@ export function callsInText(text: string, tools: string[]): ToolCall[] {
     const name = bare ? "run_query" : String(call.name ?? call.tool ?? call.function);
     const input = bare ? call : (call.arguments ?? call.parameters ?? call.input ?? call.args ?? call);
     const id = `written_${index}_${Math.random().toString(36).slice(2, 10)}`;
-    return tools.includes(name) ? [{ id, name, input: typeof input === "string" ? (parsed(input) ?? input) : input }] : [];
+    return tools.includes(name)
+      ? [{ id, name, input: typeof input === "string" ? (parsed(input) ?? input) : input }]
+      : [];
   });
 }
 

@@ -8,7 +8,11 @@ export const DEFAULT_NOTES = "pgtalk.md";
 
 export function addDefinition(path: string, definition: string): Promise<void> {
   return append(path, (text) => {
-    const inSection = text.match(/^#+ .*/gm)?.at(-1)?.trim() === "## Definitions";
+    const inSection =
+      text
+        .match(/^#+ .*/gm)
+        ?.at(-1)
+        ?.trim() === "## Definitions";
     const gap = /(^|\n)- .*\s*$/.test(text) ? "" : "\n";
     return `${inSection ? gap : "\n## Definitions\n\n"}- ${oneLine(definition)}\n`;
   });

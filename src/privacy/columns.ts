@@ -84,12 +84,16 @@ function columnsNamed(spec: string, snapshot: Snapshot | undefined): string[] {
   }
   const is = (part: string | undefined, name: string): boolean =>
     part === undefined ||
-    (part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') === name : part.toLowerCase() === name.toLowerCase());
+    (part.startsWith('"')
+      ? part.slice(1, -1).replaceAll('""', '"') === name
+      : part.toLowerCase() === name.toLowerCase());
   const isTable = (schema: string, name: string): boolean => is(parts.at(-3), schema) && is(parts.at(-2), name);
   const found = (snapshot?.tables ?? [])
     .filter((table) => [table, ...table.partitions].some(({ schema, name }) => isTable(schema, name)))
     .flatMap((table) => table.columns.filter(({ name }) => is(parts.at(-1), name)).map(({ name }) => key(table, name)));
   if (found.length > 0) return found;
-  const why = snapshot ? "matches no column that this role can read" : "cannot be checked, as the schema could not be read";
+  const why = snapshot
+    ? "matches no column that this role can read"
+    : "cannot be checked, as the schema could not be read";
   throw new UsageError("unknown_private_column", `"${spec}" ${why}.`);
 }

@@ -116,7 +116,8 @@ export class Privacy {
 
   #mark({ name: relation, line, columns }: Relation, underlying: Traced[] = []): Traced[] {
     const aligned = underlying.length === columns.length && !underlying.some((column) => column.several);
-    const isPrivate = (name: string): boolean => columns.some((c) => c.name === name && this.#columns.has(line, name, c.type));
+    const isPrivate = (name: string): boolean =>
+      columns.some((c) => c.name === name && this.#columns.has(line, name, c.type));
     return columns.map(({ name, from }, index) => ({
       name,
       marked:
@@ -138,5 +139,7 @@ async function callsUnknownCode(query: Node, functions: FunctionEntry[] | undefi
 
 async function readsNothing({ source }: FunctionEntry): Promise<boolean> {
   const tree = (await parse(source ?? "").catch(() => undefined))?.tree;
-  return !!as(tree, "SelectStmt") && !!tree && nodesOf(tree, "RangeVar").length === 0 && !callsIn(tree).some(needsLookup);
+  return (
+    !!as(tree, "SelectStmt") && !!tree && nodesOf(tree, "RangeVar").length === 0 && !callsIn(tree).some(needsLookup)
+  );
 }

@@ -19,14 +19,16 @@ export class Knowledge {
 
   snapshot(gateway: Gateway): Promise<Snapshot | undefined> {
     // Other questions may be waiting for it, so one question's signal does not stop the read.
-    this.#snapshot ??= readSnapshot(gateway.with({ signal: undefined, timeoutMs: SNAPSHOT_TIMEOUT_MS })).catch((error) => {
-      if (error instanceof SqlExecutionError || error instanceof SqlSafetyError) {
-        this.failure = error;
-        return undefined;
-      }
-      this.#snapshot = undefined;
-      throw error;
-    });
+    this.#snapshot ??= readSnapshot(gateway.with({ signal: undefined, timeoutMs: SNAPSHOT_TIMEOUT_MS })).catch(
+      (error) => {
+        if (error instanceof SqlExecutionError || error instanceof SqlSafetyError) {
+          this.failure = error;
+          return undefined;
+        }
+        this.#snapshot = undefined;
+        throw error;
+      },
+    );
     return abortable(this.#snapshot, gateway.bounds.signal);
   }
 
@@ -37,7 +39,11 @@ export class Knowledge {
   }
 
   /** Samples of the `visible` columns alone, whatever other questions were allowed to see. */
-  async samples(gateway: Gateway, tables: Table[], visible: (table: Table, column: Column) => boolean): Promise<Samples> {
+  async samples(
+    gateway: Gateway,
+    tables: Table[],
+    visible: (table: Table, column: Column) => boolean,
+  ): Promise<Samples> {
     const wanted = new Set(tables.flatMap((table) => table.columns.filter((column) => visible(table, column))));
     const fresh = await readSamples(gateway, tables, (_, column) => wanted.has(column) && !this.#sampled.has(column));
     for (const column of wanted) this.#sampled.add(column);

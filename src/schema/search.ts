@@ -26,7 +26,9 @@ export class TableSearch {
         name: terms([name]),
         schema: terms(schema === "public" ? [] : [schema]),
         columns: terms(columns.map((column) => column.name)),
-        comments: termsOf([comment, ...columns.flatMap((column) => [column.comment, column.labels])].join(" ")).join(" "),
+        comments: termsOf([comment, ...columns.flatMap((column) => [column.comment, column.labels])].join(" ")).join(
+          " ",
+        ),
       })),
     );
   }

@@ -54,7 +54,17 @@ export interface Snapshot {
 
 type Id = string;
 type ColumnRow = [number, name: string, Id, type: string, boolean, generated: boolean, boolean, comment: string | null];
-type TableRow = [Id, string, string, kind: string, visible: boolean, number, string | null, Id | null, ColumnRow[] | null];
+type TableRow = [
+  Id,
+  string,
+  string,
+  kind: string,
+  visible: boolean,
+  number,
+  string | null,
+  Id | null,
+  ColumnRow[] | null,
+];
 interface Catalogue {
   timeZone: string;
   tables: TableRow[];

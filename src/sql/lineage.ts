@@ -54,7 +54,9 @@ class Tracer {
 
     if (select.larg) return merged(this.select(select.larg, scope), this.select(select.rarg, scope));
     if (select.valuesLists) {
-      const rows = select.valuesLists.map((row) => (as(row, "List")?.items ?? []).flatMap((v) => this.#output(v, scope)));
+      const rows = select.valuesLists.map((row) =>
+        (as(row, "List")?.items ?? []).flatMap((v) => this.#output(v, scope)),
+      );
       return rows.reduce(merged).map((column) => ({ ...column, name: undefined }));
     }
     for (const item of select.fromClause ?? []) scope.star.push(...this.#from(item, scope));
@@ -125,7 +127,11 @@ class Tracer {
   }
 
   #marked(expression: unknown, scope: Scope): boolean {
-    const counted = new Set(nodesOf(expression, "FuncCall").flatMap((call) => (isCount(call) ? [...walk(call)] : [])).map(([, node]) => node));
+    const counted = new Set(
+      nodesOf(expression, "FuncCall")
+        .flatMap((call) => (isCount(call) ? [...walk(call)] : []))
+        .map(([, node]) => node),
+    );
     for (const [field, node] of walk(expression, (field) => field === "SubLink")) {
       if (counted.has(node)) continue;
       if (field === "ColumnRef" && referenceMarked((node as { fields: Node[] }).fields, scope)) return true;
@@ -166,7 +172,9 @@ function referenceMarked(fields: Node[], scope: Scope): boolean {
     const sources = sourcesNamed(parts.at(-2), scope);
     const isColumn = (source: Source): boolean => !as(fields.at(-1), "A_Star") && has(source);
     // What is no column is `alias.*`, or a function of the whole row.
-    return sources.length === 0 || sources.some((source) => anyMarked(isColumn(source) ? matching(source) : source.columns));
+    return (
+      sources.length === 0 || sources.some((source) => anyMarked(isColumn(source) ? matching(source) : source.columns))
+    );
   }
   const sources = [...outwards(scope)].flatMap((level) => level.sources);
   // A bare name is a column or a whole row.

@@ -20,7 +20,8 @@ export function unsupportedFigures(answer: string, evidence: Evidence): string[]
   const prose = answer.replace(/```[\s\S]*?```/g, "").replace(/^\s*(\d+[.)]\s|\|\s*\d+\s*(?=\|))/gm, "");
   const digits = new Set(evidence.texts.flatMap((text) => text.match(/\d+(\.\d+)?/g) ?? []));
   for (const text of evidence.texts) for (const part of text.match(/\d+/g) ?? []) digits.add(part);
-  for (const text of evidence.texts) for (const [figure] of text.matchAll(FIGURE)) digits.add(figure.replaceAll(",", ""));
+  for (const text of evidence.texts)
+    for (const [figure] of text.matchAll(FIGURE)) digits.add(figure.replaceAll(",", ""));
   const { amounts, shares } = derive(evidence.results);
   const known = [...[...digits].map(Number), ...amounts];
 
@@ -41,7 +42,9 @@ export function unsupportedFigures(answer: string, evidence: Evidence): string[]
 
 /** As English writes numbers, and as much of Europe does. */
 function readings(figure: string): string[] {
-  const english = /^(\d+|\d{1,3}([,'\u202F\u00A0]\d{2,3})+)(\.\d+)?$/.test(figure) ? [figure.replace(/[^\d.]/g, "")] : [];
+  const english = /^(\d+|\d{1,3}([,'\u202F\u00A0]\d{2,3})+)(\.\d+)?$/.test(figure)
+    ? [figure.replace(/[^\d.]/g, "")]
+    : [];
   const european = /^(\d+,\d{1,2}|\d{1,3}([.\u202F\u00A0]\d{3})+(,\d+)?)$/.test(figure);
   return european ? [...english, figure.replace(/[^\d,]/g, "").replace(",", ".")] : english;
 }
@@ -56,13 +59,18 @@ function near(text: string, scale: number, hedged: boolean): (value: number) => 
 function roundsTo(stored: string, text: string): boolean {
   const places = text.split(".")[1]?.length ?? 0;
   const [whole = "", decimals = ""] = stored.split(".");
-  return (BigInt(whole + decimals.padEnd(places + 1, "0").slice(0, places + 1)) + 5n) / 10n === BigInt(text.replace(".", ""));
+  return (
+    (BigInt(whole + decimals.padEnd(places + 1, "0").slice(0, places + 1)) + 5n) / 10n === BigInt(text.replace(".", ""))
+  );
 }
 
 /** "There are seven orders" is judged only against a single value, or none; elsewhere such words are mostly prose. */
 function unsupportedWords(prose: string, { texts, results }: Evidence, known: number[]): string[] {
   if (results.some(({ rows }) => rows.cells.flat().length !== 1)) return [];
-  const claim = new RegExp(`\\b(?:are|were|has|have|had) (${NUMBER_WORDS.join("|")})\\b(?! (?:tables|columns|ways))`, "gi");
+  const claim = new RegExp(
+    `\\b(?:are|were|has|have|had) (${NUMBER_WORDS.join("|")})\\b(?! (?:tables|columns|ways))`,
+    "gi",
+  );
   return [...prose.matchAll(claim)]
     .map(([, word = ""]) => word.toLowerCase())
     .filter((word) => !known.includes(NUMBER_WORDS.indexOf(word) + 2) && !texts.some((text) => text.includes(word)));
@@ -87,7 +95,10 @@ function derive(results: Evidence["results"]): { amounts: number[]; shares: numb
       const sizes = [...new Set(counts.values())];
       const sum = values.reduce((a, b) => a + b, 0);
       amounts.push(counts.size, ...sizes, ...(values.length > 0 ? [sum, sum / values.length] : []));
-      shares.push(...sizes.map((size) => (100 * size) / total), ...values.slice(0, 100).map((value) => (100 * value) / sum));
+      shares.push(
+        ...sizes.map((size) => (100 * size) / total),
+        ...values.slice(0, 100).map((value) => (100 * value) / sum),
+      );
     });
   }
   for (const [at, a] of numbers.length <= MOST_COMPARED ? numbers.entries() : []) {

@@ -10,7 +10,9 @@ export function mendGrouping(site: Site): Mend | undefined {
   if (column) {
     const { select, from, where, group } = site.text.clauses(column.block.start);
     const name = site.text.slice(spanOf(site.text, column.node));
-    const splice = group ? insertion(group.end, `, ${name}`) : insertion((where ?? from ?? select).end, ` GROUP BY ${name}`);
+    const splice = group
+      ? insertion(group.end, `, ${name}`)
+      : insertion((where ?? from ?? select).end, ` GROUP BY ${name}`);
     return { splices: [splice], why: `${name} was added to GROUP BY.`, guessed: true };
   }
   const call = site.find("FuncCall");
@@ -21,7 +23,9 @@ function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefi
   const { from, where, group, having } = text.clauses(block.start);
   if (!from || !where) return undefined;
   const span = text.call(call.location ?? 0);
-  const compared = block.own("A_Expr").find(({ lexpr, rexpr }) => [lexpr, rexpr].some((side) => as(side, "FuncCall") === call));
+  const compared = block
+    .own("A_Expr")
+    .find(({ lexpr, rexpr }) => [lexpr, rexpr].some((side) => as(side, "FuncCall") === call));
   // `age > avg(age)` compares each row with the whole; `count(*) > 2` filters groups.
   if (as(compared?.lexpr, "ColumnRef") || as(compared?.rexpr, "ColumnRef")) {
     const subquery = `(SELECT ${text.slice(span)} ${text.slice(from)})`;
@@ -42,5 +46,8 @@ export function mendOutputName(site: Site): Mend | undefined {
   if (!target || block.own("ColumnRef", target).includes(node)) return undefined;
   const expression = site.text.slice(site.text.until(target.location ?? 0, (word) => ["as", name].includes(word)));
   const text = as(target.val, "FuncCall") ? expression : `(${expression})`;
-  return { splices: [{ ...spanOf(site.text, node), text }], why: `Column ${name} does not exist there; it stands for ${text}.` };
+  return {
+    splices: [{ ...spanOf(site.text, node), text }],
+    why: `Column ${name} does not exist there; it stands for ${text}.`,
+  };
 }

@@ -21,7 +21,9 @@ export function shortestRoutes(sources: Source[], wanted: (table: Table) => bool
   const seen = new Set(routes.map((route) => route.end));
   for (let hops = 0; hops < MOST_HOPS && routes.length < 1000; hops++) {
     routes = routes.flatMap(({ start, links, end }) =>
-      end.links.map((link) => ({ start, links: [...links, link], end: otherEnd(link, end) })).filter((next) => !seen.has(next.end)),
+      end.links
+        .map((link) => ({ start, links: [...links, link], end: otherEnd(link, end) }))
+        .filter((next) => !seen.has(next.end)),
     );
     const found = routes.filter((route) => wanted(route.end));
     if (found.length > 0) return found;
@@ -42,7 +44,8 @@ export function stepsOf({ start, links }: Route, alias: string): { table: Table;
   });
 }
 
-const AFTER_ON = /^(join|inner|left|right|full|cross|natural|,|where|group|having|window|order|limit|offset|fetch|union|intersect|except|;)$/;
+const AFTER_ON =
+  /^(join|inner|left|right|full|cross|natural|,|where|group|having|window|order|limit|offset|fetch|union|intersect|except|;)$/;
 
 /** A join's `ON …`. */
 export function conditionSpan(text: SqlText, { range }: Source): Span | undefined {
@@ -62,7 +65,10 @@ export function rejoin(text: SqlText, block: Block, join: JoinExpr): Mend | unde
   const source = block.sources.find((candidate) => candidate.join === join);
   const span = source && join.quals && conditionSpan(text, source);
   if (!source || !span) return undefined;
-  const routes = shortestRoutes(block.sources.slice(0, block.sources.indexOf(source)), (table) => table === source.table);
+  const routes = shortestRoutes(
+    block.sources.slice(0, block.sources.indexOf(source)),
+    (table) => table === source.table,
+  );
   const steps = routes[0] ? stepsOf(routes[0], source.alias) : [];
   const last = steps.pop();
   if (!last || steps.some(({ table }) => block.sources.some(({ alias }) => alias === table.name))) return undefined;
@@ -71,10 +77,17 @@ export function rejoin(text: SqlText, block: Block, join: JoinExpr): Mend | unde
     splices: [insertion(joinStart(text, source), between), { ...span, text: `ON ${last.on}` }],
     why: `The keys join ${last.table.ref} on ${last.on}.`,
     // The condition that is replaced may have said more than the key does.
-    guessed: routes.length > 1 || block.own("ColumnRef", join.quals).length !== 2 || block.own("A_Const", join.quals).length > 0,
+    guessed:
+      routes.length > 1 ||
+      block.own("ColumnRef", join.quals).length !== 2 ||
+      block.own("A_Const", join.quals).length > 0,
   };
 }
 
 export function joinHolding(block: Block, node: unknown): JoinExpr | undefined {
-  return block.own("JoinExpr").find((join) => [...block.own("ColumnRef", join.quals), ...block.own("A_Expr", join.quals)].includes(node as never));
+  return block
+    .own("JoinExpr")
+    .find((join) =>
+      [...block.own("ColumnRef", join.quals), ...block.own("A_Expr", join.quals)].includes(node as never),
+    );
 }

@@ -20,12 +20,17 @@ function isSlip(written: string, real: string): boolean {
 /** `singer_name` for `singer.name`, or the other way round; `id` for the key. */
 function isVariant(written: string, real: string, table: Table): boolean {
   const [a, b, noun] = [squash(written), squash(real), squash(table.name)];
-  return a === noun + b || b === noun + a || ([`${noun}id`, "id"].includes(a) && String(table.primaryKey) === real && b.endsWith("id"));
+  return (
+    a === noun + b ||
+    b === noun + a ||
+    ([`${noun}id`, "id"].includes(a) && String(table.primaryKey) === real && b.endsWith("id"))
+  );
 }
 
 function resembles(written: string, real: string): boolean {
   const [a, b] = [squash(written), squash(real)];
-  const contains = (long: string, short: string): boolean => short.length > 3 && (long.endsWith(short) || long.startsWith(short));
+  const contains = (long: string, short: string): boolean =>
+    short.length > 3 && (long.endsWith(short) || long.startsWith(short));
   return contains(a, b) || contains(b, a) || distance(a, b) <= Math.min(a.length, b.length) / 3;
 }
 
@@ -34,9 +39,12 @@ export function mendTable(site: Site): Mend | undefined {
   if (!range?.relname) return undefined;
   const { relname, schemaname } = range;
   const sure = site.snapshot.tables.filter((table) => isSlip(relname, table.name));
-  const [table, ...others] = sure.length > 0 ? sure : site.snapshot.tables.filter(({ name }) => resembles(relname, name));
+  const [table, ...others] =
+    sure.length > 0 ? sure : site.snapshot.tables.filter(({ name }) => resembles(relname, name));
   if (!table || others.length > 0) return undefined;
-  const named = site.blocks.flatMap((block) => block.own("ColumnRef")).some((column) => partsOf(column).alias === relname);
+  const named = site.blocks
+    .flatMap((block) => block.own("ColumnRef"))
+    .some((column) => partsOf(column).alias === relname);
   const alias = named && !range.alias && table.name !== relname ? ` AS ${quoteName(relname)}` : "";
   return {
     splices: [{ ...site.text.span(range.location, schemaname ? 3 : 1), text: table.ref + alias }],
@@ -56,7 +64,9 @@ export function mendColumn(site: Site): Mend | undefined {
 
   function rename(sources: Source[], fits: (real: string, table: Table) => boolean, guessed = false): Mend | undefined {
     const found = sources.flatMap((source) =>
-      (source.table?.columns ?? []).filter((column) => fits(column.name, source.table as Table)).map((column) => ({ source, column })),
+      (source.table?.columns ?? [])
+        .filter((column) => fits(column.name, source.table as Table))
+        .map((column) => ({ source, column })),
     );
     const [first] = found;
     if (!first || (found.length > 1 && !guessed)) return undefined;
@@ -101,8 +111,7 @@ function joinFor(site: Site, block: Block, reference: ColumnRef, wanted: (table:
     const clashes = bound && steps.some(({ table }) => columnOf(table, bound.column.name));
     return clashes ? [insertion(other.location ?? 0, `${quoteName(bound.source.alias)}.`)] : [];
   });
-  let table = route.start.table as Table;
-  const toOne = route.links.every((link) => link.from === table && (table = link.to));
+  const toOne = route.links.every((link, index) => link.to === steps[index]?.table);
   return {
     splices: [
       { ...spanOf(site.text, reference), text: `${quoteName(route.end.name)}.${quoteName(name)}` },
@@ -129,10 +138,14 @@ export function mendAmbiguous(site: Site): Mend | undefined {
   const [first, ...others] = block && node ? block.holders(partsOf(node).name) : [];
   if (!block || !node || !first) return undefined;
   const inner = block.own("JoinExpr").filter((join) => join.jointype === "JOIN_INNER");
-  const equated = inner.flatMap((join) => conjuncts(join.quals)).flatMap((condition) => {
-    const sides = equality(condition)?.map((side) => as(side, "ColumnRef")) ?? [];
-    return sides.every((side) => nameParts(side?.fields).at(-1) === first.column.name) ? sides.map((side) => block.resolve(side)?.source) : [];
-  });
+  const equated = inner
+    .flatMap((join) => conjuncts(join.quals))
+    .flatMap((condition) => {
+      const sides = equality(condition)?.map((side) => as(side, "ColumnRef")) ?? [];
+      return sides.every((side) => nameParts(side?.fields).at(-1) === first.column.name)
+        ? sides.map((side) => block.resolve(side)?.source)
+        : [];
+    });
   const alias = quoteName(first.source.alias);
   return {
     splices: [insertion(node.location ?? 0, `${alias}.`)],

@@ -47,7 +47,11 @@ export function mendSpelling(statement: Statement, absent: Absent[]): Repair | u
       const like = text.tokens.findLast((token) => token.start < (literal.location ?? 0));
       const found = nearest.some((stored) => fold(stored).includes(fold(value).replace(/^%|%$/g, "")));
       if (!like || !found || !/^like$/i.test(like.text)) continue;
-      return applied(text, { splices: [{ ...like, text: "ILIKE" }], why: `${quoteText(value)} matches only in another case.`, guessed: true });
+      return applied(text, {
+        splices: [{ ...like, text: "ILIKE" }],
+        why: `${quoteText(value)} matches only in another case.`,
+        guessed: true,
+      });
     }
     const same = nearest.filter((stored) => stored.toLowerCase() === value.toLowerCase());
     const close = nearest.filter((stored) => gapBetween(value, stored) <= 0.34);

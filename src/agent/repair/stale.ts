@@ -12,7 +12,11 @@ export function isStale(statement: Statement, error: SqlExecutionError, snapshot
   const reference = site.find("ColumnRef");
   // A hint means that the column is there, but out of reach from this part of the query.
   const outOfReach = /cannot be referenced/.test(`${error.hint} ${error.detail}`);
-  const inJoin = reference?.block.own("JoinExpr").some((join) => reference.block.own("ColumnRef", join.quals).includes(reference.node));
+  const inJoin = reference?.block
+    .own("JoinExpr")
+    .some((join) => reference.block.own("ColumnRef", join.quals).includes(reference.node));
   const bare = reference?.node.fields?.length === 1;
-  return error.code === "unknown_column" && !outOfReach && !(inJoin && bare) && !!reference?.block.resolve(reference.node);
+  return (
+    error.code === "unknown_column" && !outOfReach && !(inJoin && bare) && !!reference?.block.resolve(reference.node)
+  );
 }

@@ -28,7 +28,10 @@ function mendOperator(site: Site): Mend | undefined {
   if (left.column.family !== "text") return undefined;
   const numbers = (as(node.rexpr, "List")?.items ?? [node.rexpr]).map((item) => as(item, "A_Const"));
   const why = `${left.column.name} is stored as text.`;
-  if (/^(=|<>)$/.test(String(nameParts(node.name))) && numbers.every((number) => number?.ival && (number.ival.ival ?? 0) >= 0)) {
+  if (
+    /^(=|<>)$/.test(String(nameParts(node.name))) &&
+    numbers.every((number) => number?.ival && (number.ival.ival ?? 0) >= 0)
+  ) {
     const spans = numbers.map((number) => site.text.span(number?.location));
     return { splices: spans.map((span) => ({ ...span, text: quoteText(site.text.slice(span)) })), why, guessed: true };
   }

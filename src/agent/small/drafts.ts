@@ -1,8 +1,5 @@
 import { ModelError } from "../../errors.js";
-import type { Message } from "../../model/model.js";
-import { attempt, type Success } from "../attempt.js";
-import { CANNOT_ANSWER } from "../checks/claims.js";
-import { reportAttempt } from "../report.js";
+import { attempt, resultOf } from "../attempt.js";
 import type { Finding, Task } from "../task.js";
 import { draftRequest, sqlIn } from "./prompt.js";
 import { word } from "./wording.js";
@@ -13,5 +10,5 @@ export async function runDrafts(task: Task): Promise<Finding> {
   const sql = sqlIn(reply.text);
   const outcome = await attempt(task.inquiry, sql ?? "", { guess: true });
   if (!outcome.ok) throw new ModelError("model_stuck", outcome.error.message);
-  return { answer: await word(task, outcome), successes: [outcome], warnings: outcome.doubts };
+  return { answer: await word(task, outcome), results: [resultOf(outcome)], warnings: outcome.doubts };
 }

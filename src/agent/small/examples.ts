@@ -9,16 +9,22 @@ import { quoteName, quoteText } from "../../sql/quote.js";
 
 const spoken = ({ name }: { name: string }): string => wordsOf(name).join(" ");
 const one = (table: Table): string => singular(spoken(table));
-const many = (table: Table): string => one(table).replace(/(?<=[^aeiou])y$/, "ie").replace(/(?<=s|x|ch|sh)$/, "e") + "s";
+const many = (table: Table): string =>
+  `${one(table)
+    .replace(/(?<=[^aeiou])y$/, "ie")
+    .replace(/(?<=s|x|ch|sh)$/, "e")}s`;
 const sql = (column: Column): string => quoteName(column.name);
 
 /** The parts that a table's columns can play in a question. */
 function partsOf(table: Table, samples: Samples): Partial<Record<"label" | "measure" | "category", Column>> {
-  const keys = new Set([...table.primaryKey, ...table.links.flatMap((link) => (link.from === table ? link.columns : link.targets))]);
+  const keys = new Set([
+    ...table.primaryKey,
+    ...table.links.flatMap((link) => (link.from === table ? link.columns : link.targets)),
+  ]);
   const plain = table.columns.filter(({ name }) => !keys.has(name) && !/id$/i.test(name));
   const texts = plain.filter((column) => column.family === "text");
   const label = texts.find(({ name }) => /name|title/i.test(name)) ?? texts[0];
-  const valued = plain.filter((column) => column !== label && valueOf(column, samples) !== undefined);
+  const valued = plain.filter((column) => column !== label && sampleOf(column, samples) !== undefined);
   return {
     label,
     measure: plain.find((column) => column.family === "number"),
@@ -26,7 +32,7 @@ function partsOf(table: Table, samples: Samples): Partial<Record<"label" | "meas
   };
 }
 
-function valueOf(column: Column, samples: Samples): string | undefined {
+function sampleOf(column: Column, samples: Samples): string | undefined {
   return (column.labels ?? samples.get(column)?.values)?.find((value) => /^\p{L}.{0,24}$/u.test(value));
 }
 
@@ -43,7 +49,8 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
   const next = <T>(choices: T[]): T[] => (choices.length > 0 ? [choices[turn++ % choices.length] as T] : []);
   const measured = cast.flatMap(({ table, label, measure }) => (label && measure ? [{ table, label, measure }] : []));
   const grouped = cast.flatMap(({ table, category }) => (category ? [{ table, category }] : []));
-  const joined = ({ from, to, ...link }: Link): string => `${to.ref} JOIN ${from.ref} ON ${joinCondition({ from, to, ...link })}`;
+  const joined = ({ from, to, ...link }: Link): string =>
+    `${to.ref} JOIN ${from.ref} ON ${joinCondition({ from, to, ...link })}`;
 
   return [
     ...next(links).map(({ link, label }) => ({
@@ -63,7 +70,7 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       sql: `SELECT ${sql(category)}, count(*) FROM ${table.ref} GROUP BY ${sql(category)} HAVING count(*) >= 2`,
     })),
     ...next(links).flatMap(({ link, label }) => {
-      const value = valueOf(label, samples);
+      const value = sampleOf(label, samples);
       if (value === undefined) return [];
       return {
         question: `How many ${many(link.from)} does ${value} have?`,
@@ -74,13 +81,18 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       question: `What is the ${spoken(label)} of the ${one(table)} with the lowest ${spoken(measure)}?`,
       sql: `SELECT ${sql(label)} FROM ${table.ref} ORDER BY ${sql(measure)} ASC LIMIT 1`,
     })),
-    ...next(cast).map(({ table }) => ({ question: `How many ${many(table)} are there?`, sql: `SELECT count(*) FROM ${table.ref}` })),
+    ...next(cast).map(({ table }) => ({
+      question: `How many ${many(table)} are there?`,
+      sql: `SELECT count(*) FROM ${table.ref}`,
+    })),
   ];
 }
 
 /** One NULL in its list makes NOT IN find nothing. */
 function nullGuard({ from, columns: [name = ""] }: Link): string {
-  return from.columns.some((column) => column.name === name && column.notNull) ? "" : ` WHERE ${quoteName(name)} IS NOT NULL`;
+  return from.columns.some((column) => column.name === name && column.notNull)
+    ? ""
+    : ` WHERE ${quoteName(name)} IS NOT NULL`;
 }
 
 export function writeExamples(tables: Table[], samples: Samples): Example[] {
@@ -90,10 +102,19 @@ export function writeExamples(tables: Table[], samples: Samples): Example[] {
     if (!label) return [];
     const key = quoteName(String(table.primaryKey));
     return [
-      { question: `rename ${one(table)} 12 to Aster`, sql: `UPDATE ${table.ref} SET ${sql(label)} = 'Aster' WHERE ${key} = 12` },
-      { question: `remove the ${one(table)} called Aster`, sql: `DELETE FROM ${table.ref} WHERE ${sql(label)} = 'Aster'` },
+      {
+        question: `rename ${one(table)} 12 to Aster`,
+        sql: `UPDATE ${table.ref} SET ${sql(label)} = 'Aster' WHERE ${key} = 12`,
+      },
+      {
+        question: `remove the ${one(table)} called Aster`,
+        sql: `DELETE FROM ${table.ref} WHERE ${sql(label)} = 'Aster'`,
+      },
       measure
-        ? { question: `add a ${one(table)} Aster with ${spoken(measure)} 5`, sql: `INSERT INTO ${table.ref} (${sql(label)}, ${sql(measure)}) VALUES ('Aster', 5)` }
+        ? {
+            question: `add a ${one(table)} Aster with ${spoken(measure)} 5`,
+            sql: `INSERT INTO ${table.ref} (${sql(label)}, ${sql(measure)}) VALUES ('Aster', 5)`,
+          }
         : { question: `add a ${one(table)} Aster`, sql: `INSERT INTO ${table.ref} (${sql(label)}) VALUES ('Aster')` },
     ];
   });

@@ -6,7 +6,8 @@ import { readExamples, writeExamples } from "./examples.js";
 
 const FENCE = "```";
 const RECENT_TURNS = 3;
-const MENTIONS_TIME = /\b(today|yesterday|tomorrow|now|ago|(this|last|past|next|current) (\w+ )?(day|week|month|quarter|year)s?)\b/i;
+const MENTIONS_TIME =
+  /\b(today|yesterday|tomorrow|now|ago|(this|last|past|next|current) (\w+ )?(day|week|month|quarter|year)s?)\b/i;
 
 /** Every token costs a small model time and attention, so this is as short as it can be. */
 export function draftRequest({ briefing, question, past, inquiry, write }: Task): ModelRequest {
@@ -17,7 +18,9 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
     ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(inquiry.snapshot?.timeZone).split(" ")[1]}`] : []),
     ...(matches.length > 0 ? [`Stored values: ${matches.slice(0, 4).map(valueHint).join(", ")}`] : []),
   ];
-  const job = write ? "Write one PostgreSQL statement that makes the change." : "Write one PostgreSQL query that answers the question.";
+  const job = write
+    ? "Write one PostgreSQL statement that makes the change."
+    : "Write one PostgreSQL query that answers the question.";
   return {
     system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}`,
     examples: (write ? writeExamples : readExamples)(tables, samples).flatMap(exchange),

@@ -17,7 +17,9 @@ const EXAMPLES = [
 /** Has the model put a small result into words. If they stray from the result, it is stated plainly instead. */
 export async function word({ model, question, inquiry }: Task, success: Success): Promise<string> {
   const { rows, withheld, doubts } = success;
-  const listing = rows.cells.map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", ")).join("\n");
+  const listing = rows.cells
+    .map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", "))
+    .join("\n");
   const small = rows.cells.length <= MOST.rows && listing.length <= MOST.characters && !rows.truncated;
   if (rows.cells.length === 0) return "The query found no rows.";
   // The answer is replayed to the model in later turns, so it must not hold what is withheld.
@@ -37,7 +39,8 @@ export async function word({ model, question, inquiry }: Task, success: Success)
   const text = reply.text.trim();
   const loose = (value: string): string => value.toLowerCase().replaceAll(",", "").trim();
   // Each row must be there: by one of its values, or for a number by its whole part.
-  const mentions = (cell: string | null): boolean => !!cell && loose(text).includes(loose(cell).replace(/(?<=^-?\d+)\.\d+$/, ""));
+  const mentions = (cell: string | null): boolean =>
+    !!cell && loose(text).includes(loose(cell).replace(/(?<=^-?\d+)\.\d+$/, ""));
   const faithful = rows.cells.every((row) => row.some(mentions));
   const invented = unsupportedFigures(text, { texts: [question, listing], results: [] });
   return !reply.cutOff && faithful && invented.length === 0 ? text : listing;

@@ -1,7 +1,7 @@
 import { stat } from "node:fs/promises";
 import type { ChatHistoryItem, ChatWrapper, Llama, LlamaContextSequence, LlamaModel, Token } from "node-llama-cpp";
 import { ModelError, messageOf } from "../../errors.js";
-import type { Message, ModelRequest, Reply } from "../model.js";
+import { type Message, type ModelRequest, type Reply, systemText } from "../model.js";
 import { prefixKey, restorePrefix, savePrefix } from "./prefixes.js";
 import { RUNTIME_VERSION, type Runtime } from "./runtime.js";
 import { write } from "./write.js";
@@ -48,7 +48,8 @@ export class Engine {
   }
 
   async reply(request: ModelRequest): Promise<Reply> {
-    const { system, examples = [], messages, begin = "", maxTokens = DEFAULT_REPLY_TOKENS, signal } = request;
+    const system = systemText(request);
+    const { examples = [], messages, begin = "", maxTokens = DEFAULT_REPLY_TOKENS, signal } = request;
     const prompt = this.#tokenise(system, [...examples, ...messages], begin);
     const room = this.contextTokens - prompt.length - 1;
     if (room < Math.min(maxTokens, 64)) {

@@ -1,7 +1,7 @@
 import type { Llama } from "node-llama-cpp";
 import pLimit from "p-limit";
+import { abortable } from "../../abort.js";
 import { ModelError, messageOf, UsageError } from "../../errors.js";
-import { untilAborted } from "../abort.js";
 import type { Model, ModelContext } from "../model.js";
 import { Engine } from "./engine.js";
 import { findRuntime, type Runtime } from "./runtime.js";
@@ -19,13 +19,13 @@ export async function openLocal(options: LocalOptions, context: ModelContext): P
   const { name, path } = await findWeights(options, context);
   const loading = engines.get(path) ?? inTurn(() => load(runtime, path, threads));
   engines.set(path, loading);
-  const engine = await untilAborted(loading, context.signal);
+  const engine = await abortable(loading, context.signal);
   return {
     name: `built-in ${name}`,
     contextTokens: engine.contextTokens,
     callsTools: false,
     reply: (request) =>
-      untilAborted(
+      abortable(
         inTurn(() => {
           request.signal?.throwIfAborted();
           return engine.reply(request);

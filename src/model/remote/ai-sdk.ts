@@ -52,7 +52,7 @@ export async function sendThrough(
   server: Server,
   openai: Record<string, string> = {},
 ): Promise<Outcome> {
-  const { system, examples = [], messages, tools = [] } = request;
+  const { system, addendum, examples = [], messages, tools = [] } = request;
   const from = nameOf(model);
   const cachedToEnd = (list: Message[]) =>
     list.map((message, at) => ({
@@ -64,6 +64,7 @@ export async function sendThrough(
   const options: LanguageModelV3CallOptions = {
     prompt: [
       { role: "system", content: system, providerOptions: CACHED },
+      ...(addendum ? [{ role: "system" as const, content: addendum }] : []),
       ...cachedToEnd(examples),
       ...cachedToEnd(messages),
     ].filter(({ content }) => content.length > 0) as LanguageModelV3Message[],

@@ -1,5 +1,5 @@
 import { ModelError } from "../../errors.js";
-import type { Message, Model, ModelContext, ModelRequest, ToolSpec } from "../model.js";
+import { type Message, type Model, type ModelContext, type ModelRequest, systemText, type ToolSpec } from "../model.js";
 import type { NamedOptions } from "../open.js";
 import { brokenOff, diagnose, Refusal, type Server } from "./faults.js";
 import { call, type Endpoint, readJson, readStream } from "./http.js";
@@ -78,10 +78,10 @@ async function onlyModel(endpoint: Endpoint, server: Server, refusal: Refusal, {
 }
 
 function requestBody(request: ModelRequest, model: string, refused: Set<string>): Record<string, unknown> {
-  const { system, examples = [], messages, tools, maxTokens = DEFAULT_REPLY_TOKENS, temperature, seed } = request;
+  const { examples = [], messages, tools, maxTokens = DEFAULT_REPLY_TOKENS, temperature, seed } = request;
   const body = {
     model,
-    messages: [{ role: "system", content: system }, ...[...examples, ...messages].map(toMessage)],
+    messages: [{ role: "system", content: systemText(request) }, ...[...examples, ...messages].map(toMessage)],
     tools: functionTools(tools),
     [refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens"]: maxTokens,
     temperature,

@@ -1,5 +1,5 @@
 import { ModelError } from "../../errors.js";
-import type { Message, Model, ModelContext, ModelRequest, ToolCall } from "../model.js";
+import { type Message, type Model, type ModelContext, type ModelRequest, systemText, type ToolCall } from "../model.js";
 import type { NamedOptions } from "../open.js";
 import { functionTools } from "./chat-completions.js";
 import { brokenOff, diagnose } from "./faults.js";
@@ -62,12 +62,12 @@ export async function openOllama(options: NamedOptions, context: ModelContext): 
 }
 
 function requestBody(request: ModelRequest, model: OllamaModel, size: number): object {
-  const { system, examples = [], messages, begin, stop, maxTokens, temperature = 0, seed } = request;
+  const { examples = [], messages, begin, stop, maxTokens, temperature = 0, seed } = request;
   const thinks = model.capabilities.includes("thinking");
   return {
     model: model.name,
     messages: [
-      { role: "system", content: system },
+      { role: "system", content: systemText(request) },
       ...[...examples, ...messages].map(toMessage),
       ...(begin ? [{ role: "assistant", content: begin }] : []),
     ],

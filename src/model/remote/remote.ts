@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
+import { abortable } from "../../abort.js";
 import { ModelError } from "../../errors.js";
-import { untilAborted } from "../abort.js";
 import {
   estimateTokens,
   type Model,
@@ -85,7 +85,7 @@ async function attempt({ send, server, stallMs = STALL_MS }: Remote, request: Mo
 
   let outcome: Outcome = { calls: [], cutOff: false };
   try {
-    outcome = await untilAborted(send(request, { signal, write, alive: () => timer.refresh() }), signal);
+    outcome = await abortable(send(request, { signal, write, alive: () => timer.refresh() }), signal);
   } catch (error) {
     if (!transcript.stopped) throw error;
   } finally {

@@ -1,0 +1,49 @@
+import type { Answer } from "./agent/answer.js";
+import { converse, type Options } from "./agent/conversation.js";
+import type { EditAnswer, EditOptions } from "./agent/editing.js";
+import type { Source } from "./gateway/database.js";
+
+export type { Answer, QueryResult } from "./agent/answer.js";
+export { type Conversation, type ConversationOptions, converse, type Options } from "./agent/conversation.js";
+export type { EditAnswer, EditOptions } from "./agent/editing.js";
+export type { AgentEvent } from "./agent/events.js";
+export {
+  ConnectionError,
+  EditError,
+  ModelError,
+  PgtalkError,
+  SqlExecutionError,
+  SqlSafetyError,
+  StorageError,
+  UsageError,
+} from "./errors.js";
+export { connect, type Database } from "./gateway/database.js";
+export type { QueryFn } from "./gateway/host-driver.js";
+export type { JsonValue } from "./gateway/rows.js";
+export { openStore } from "./sessions/open.js";
+export type { SessionStore } from "./sessions/store.js";
+export type { Turn } from "./sessions/turn.js";
+
+/**
+ * Answers a question from the database. It only reads.
+ *
+ * @example
+ * const { answer: text, queries } = await answer(db, "how many users signed up today?");
+ */
+export async function answer(source: Source, question: string, options: Options = {}): Promise<Answer> {
+  return (await converse(source, options)).ask(question);
+}
+
+/**
+ * Changes data as an instruction says, and reports what changed.
+ *
+ * @example
+ * const { changes, undoId } = await edit(db, "cancel order 7", { confirm: (preview) => preview.changes.length < 3 });
+ */
+export async function edit(
+  source: Source,
+  instruction: string,
+  options: Options & EditOptions = {},
+): Promise<EditAnswer> {
+  return (await converse(source, options)).edit(instruction);
+}
