@@ -1,0 +1,68 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Options } from "../agent/conversation.js";
+import type { CostlyQuery } from "../agent/cost.js";
+import type { Emit } from "../agent/events.js";
+import type { InquiryOptions } from "../agent/inquiry.js";
+import type { Settings } from "../config/settings.js";
+import { ModelError } from "../errors.js";
+import { DEFAULT_NOTES } from "../notes/add.js";
+import { highlightSql } from "../render/highlight.js";
+import type { Confirm } from "./confirm.js";
+import { screenOf, showStatus, tell } from "./screen.js";
+
+/** What a command, or one turn of a chat, runs under. */
+export interface Context {
+  settings: Settings;
+  /** If so, stdout gets one object and nothing else. */
+  json: boolean;
+  /** Fires on Ctrl-C. */
+  signal: AbortSignal;
+  /** Shows progress on stderr. */
+  onEvent: Emit;
+  /** Undefined when nobody is at a terminal. */
+  confirm: Confirm | undefined;
+}
+
+/** The library's options for work that needs no model: limits, privacy and notes. */
+export function inquiryOptions({ settings, signal, onEvent, confirm }: Context): InquiryOptions {
+  return {
+    maxRows: settings.maxRows,
+    timeoutMs: settings.timeout && Math.round(settings.timeout * 1000),
+    maxCost: settings.maxCost,
+    allowCostly: confirm && ((query) => askAboutCost(query, confirm)),
+    private: settings.private,
+    public: settings.public,
+    noRows: settings.noRows,
+    notes: settings.notes ?? (existsSync(DEFAULT_NOTES) ? resolve(DEFAULT_NOTES) : undefined),
+    onEvent,
+    signal,
+  };
+}
+
+/** The library's options for a question or an edit. */
+export function modelOptions(context: Context): Options {
+  const { provider, model, size, baseUrl, contextTokens } = context.settings;
+  return { ...inquiryOptions(context), provider, model, size, baseUrl, contextTokens };
+}
+
+/** Runs work that needs the model. If the built-in one lacks its runtime, a person may have it installed, and go on. */
+export async function withModel<T>(context: Context, work: (options: Options) => Promise<T>): Promise<T> {
+  const options = modelOptions(context);
+  showStatus("Thinking");
+  try {
+    return await work(options);
+  } catch (error) {
+    if (!(error instanceof ModelError && error.code === "runtime_missing" && context.confirm)) throw error;
+    tell("The built-in model runs on node-llama-cpp, which is not installed. npm can fetch it into pgtalk's cache.");
+    if (!(await context.confirm("Install it now?"))) throw error;
+    await (await import("../model/local/runtime.js")).installRuntime(context.onEvent, context.signal);
+    return work(options);
+  }
+}
+
+function askAboutCost({ sql, cost, reason }: CostlyQuery, confirm: Confirm): Promise<boolean> {
+  tell(`This query is costly: it is planned at ${Math.round(cost).toLocaleString("en")}. ${reason}`, "yellow");
+  process.stderr.write(`${highlightSql(sql, screenOf(process.stderr))}\n`);
+  return confirm("Run it anyway?");
+}

@@ -1,0 +1,44 @@
+import type { Rows } from "../gateway/rows.js";
+import { highlightSql } from "../render/highlight.js";
+import { renderTable } from "../render/table.js";
+import { paint, type Screen } from "../render/terminal.js";
+import { renderChart } from "../render/terminal-chart.js";
+import type { Turn } from "../sessions/turn.js";
+import type { Context } from "./context.js";
+import { print, prose, screenOf } from "./screen.js";
+
+/** Prints the answer, the rows that it rests on, its warnings and its SQL. A `streamed` answer is on screen already. */
+export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { streamed = false } = {}): void {
+  const { kind, answer, results, warnings } = turn;
+  const screen = screenOf();
+  const last = results.at(-1);
+  const guarded = settings.noRows || settings.private.length > 0;
+  const showRows = last && (kind === "sql" || (last.cells.length > 0 && (guarded || !isStated(last, answer))));
+  const blocks = [
+    !streamed && prose(answer, screen),
+    showRows && renderRows(last, screen),
+    ...warnings.map((warning) => prose(`Warning: ${warning}`, screen, "yellow")),
+    kind !== "sql" && renderStatements(results.map((result) => result.sql)),
+  ];
+  print((streamed ? "\n" : "") + blocks.filter(Boolean).join("\n\n"));
+}
+
+/** A table and, on a terminal, the chart that its shape calls for. */
+export function renderRows(rows: Rows, screen: Screen = screenOf()): string {
+  const chart = screen.width !== Infinity && renderChart(rows, screen);
+  return renderTable(rows, screen) + (chart ? `\n\n${chart}` : "");
+}
+
+export function renderStatements(statements: string[], screen: Screen = screenOf()): string {
+  const heading = paint(screen, "dim", `--- SQL run (${statements.length}) ---`);
+  return [heading, ...statements.map((sql, index) => (index > 0 ? "\n" : "") + highlightSql(sql, screen))].join("\n");
+}
+
+/** One value that the answer gives exactly needs no table. One that was rounded, or kept from the model, does. */
+function isStated({ cells, truncated }: Rows, answer: string): boolean {
+  const value = cells[0]?.[0];
+  if (truncated || cells.length > 1 || cells[0]?.length !== 1 || !value) return false;
+  const at = answer.indexOf(value);
+  const [before, after] = [answer.slice(0, at), answer.slice(at + value.length)];
+  return at >= 0 && !/([\p{L}\d-]|\d[.,])$/u.test(before) && !/^([\p{L}\d]|[.,]\d)/u.test(after);
+}
