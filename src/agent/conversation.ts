@@ -10,6 +10,7 @@ import type { Turn, Usage } from "../sessions/turn.js";
 import { type Answer, answerOf } from "./answer.js";
 import { brief, schemaRoom } from "./briefing.js";
 import type { EditAnswer, EditOptions } from "./editing.js";
+import type { Emit } from "./events.js";
 import { recollect } from "./history.js";
 import { type Inquiry, type InquiryOptions, openInquiry } from "./inquiry.js";
 import { runLoop } from "./loop.js";
@@ -154,7 +155,7 @@ class Chat implements Conversation {
       },
     );
     const usage: Usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
-    const model = metered(opened, usage);
+    const model = metered(opened, usage, inquiry.emit);
     const briefing = await brief(inquiry, question, { room: schemaRoom(model), forWriting, earlier: this.turns });
     const past = recollect(this.turns, inquiry.privacy.digest);
     return { task: { inquiry, model, question, briefing, past, maxSteps }, usage };
@@ -222,7 +223,7 @@ function withoutTools(model: Model): Model {
   };
 }
 
-function metered(model: Model, usage: Usage): Model {
+function metered(model: Model, usage: Usage, emit: Emit): Model {
   return {
     ...withoutTools(model),
     callsTools: model.callsTools,
@@ -231,6 +232,7 @@ function metered(model: Model, usage: Usage): Model {
       usage.calls++;
       usage.inputTokens += reply.inputTokens;
       usage.outputTokens += reply.outputTokens;
+      emit({ type: "usage", inputTokens: reply.inputTokens, outputTokens: reply.outputTokens });
       return reply;
     },
   };

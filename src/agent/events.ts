@@ -6,6 +6,8 @@ export type AgentEvent =
   | { type: "text"; text: string }
   /** Text that turned out not to be the answer: a remark before a tool call, or a reply that was sent back. */
   | { type: "thinking"; text: string }
+  /** A call of the model has ended. */
+  | { type: "usage"; inputTokens: number; outputTokens: number }
   | { type: "tool"; name: string; input: unknown }
   /** A statement is about to be tried. A `result` follows. */
   | { type: "query"; sql: string }

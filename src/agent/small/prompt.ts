@@ -5,6 +5,8 @@ import type { Task } from "../task.js";
 import { readExamples, writeExamples } from "./examples.js";
 
 const FENCE = "```";
+export const BEGUN_QUERY = `${FENCE}sql\nSELECT`;
+export const STOPS = [`\n${FENCE}`, ";\n"];
 const RECENT_TURNS = 3;
 const MENTIONS_TIME =
   /\b(today|yesterday|tomorrow|now|ago|(this|last|past|next|current) (\w+ )?(day|week|month|quarter|year)s?)\b/i;
@@ -28,14 +30,14 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
       ...[...(write ? [] : notes.examples.toReversed()), ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),
       { role: "user", text: [question, ...hints.map((hint) => `(${hint})`)].join("\n") },
     ],
-    begin: write ? `${FENCE}sql\n` : `${FENCE}sql\nSELECT`,
-    stop: [`\n${FENCE}\n`, ";\n"],
+    begin: write ? `${FENCE}sql\n` : BEGUN_QUERY,
+    stop: STOPS,
     maxTokens: 256,
     signal: inquiry.gateway.bounds.signal,
   };
 }
 
-function exchange({ question, sql }: Example): Message[] {
+export function exchange({ question, sql }: Example): Message[] {
   return [
     { role: "user", text: question },
     { role: "assistant", text: `${FENCE}sql\n${sql};\n${FENCE}` },

@@ -1,0 +1,124 @@
+import { isSqlError } from "../agent/attempt.js";
+import { rankTables } from "../agent/briefing.js";
+import { CANNOT_ANSWER, declines } from "../agent/checks/claims.js";
+import { converse, type Options } from "../agent/conversation.js";
+import type { Inquiry } from "../agent/inquiry.js";
+import { ModelError, messageOf } from "../errors.js";
+import type { Database } from "../gateway/database.js";
+import { openModel } from "../model/open.js";
+import { fullName, type Snapshot } from "../schema/snapshot.js";
+import type { Turn, Usage } from "../sessions/turn.js";
+import { plainPrompt } from "./baseline.js";
+import type { Case } from "./cases.js";
+import { holds } from "./score.js";
+
+export interface Verdict {
+  id: string;
+  database: string;
+  category: string;
+  question: string;
+  /** `failed`: no statement ran. `declined`: it said that the database cannot answer, though it can. */
+  outcome: "right" | "wrong" | "failed" | "declined" | "gold_failed";
+  sql?: string | undefined;
+  /** The error, the answer that declined, or the tables that were missed. */
+  detail?: string | undefined;
+  warnings: string[];
+  usage: Usage;
+  seconds: number;
+}
+
+type Reply = Pick<Turn, "answer" | "results" | "warnings">;
+type Judgement = Pick<Verdict, "outcome" | "sql" | "detail"> & { warnings?: string[] };
+
+/** A case that lists `tables` is right if all of them are among this many. */
+const FIRST_TABLES = 15;
+/** A model's own faults count against it. Any other error, such as a wrong key, ends the run. */
+const MODEL_FAULTS = new Set(["model_stuck", "model_refused", "model_context_exceeded"]);
+
+/** Asks the cases of one conversation in order, and judges each. */
+export async function judge(
+  database: Database,
+  cases: Case[],
+  options: Options,
+  baseline: boolean,
+): Promise<Verdict[]> {
+  let usage: Usage;
+  let lastSql: string | undefined;
+  const spent = (more: Usage): void => {
+    usage = {
+      calls: usage.calls + more.calls,
+      inputTokens: usage.inputTokens + more.inputTokens,
+      outputTokens: usage.outputTokens + more.outputTokens,
+    };
+  };
+  const chat = await converse(database, {
+    ...options,
+    onEvent(event) {
+      if (event.type === "usage") spent({ ...event, calls: 1 });
+      if (event.type === "query") lastSql = event.sql;
+      options.onEvent?.(event);
+    },
+  });
+  const inquiry = await chat.inquire();
+  const snapshot = inquiry.snapshot;
+  if (!snapshot) throw inquiry.knowledge.failure;
+
+  let plain: ReturnType<typeof plainPrompt> | undefined;
+  async function ask({ question, hint }: Case): Promise<Reply> {
+    const text = hint ? `${question}\n${hint}` : question;
+    if (!baseline) return chat.ask(text).then(() => chat.turns.at(-1) as Turn);
+    plain ??= plainPrompt(await openModel(options, options), inquiry.gateway, snapshot as Snapshot);
+    return plain(text, spent);
+  }
+  function failed(error: unknown): Judgement {
+    if (!isSqlError(error) && !(error instanceof ModelError && MODEL_FAULTS.has(error.code))) throw error;
+    return { outcome: "failed", sql: lastSql, detail: messageOf(error).split("\n")[0] };
+  }
+
+  const verdicts: Verdict[] = [];
+  for (const each of cases) {
+    const { id, database, category = "uncategorised", question } = each;
+    const started = performance.now();
+    usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
+    lastSql = undefined;
+    const judgement = each.gold
+      ? await ask(each).then((reply) => judgeReply(inquiry, each, reply), failed)
+      : await judgeSelection(inquiry, snapshot, each);
+    const seconds = Math.round(performance.now() - started) / 1000;
+    verdicts.push({ id, database, category, question, warnings: [], ...judgement, usage, seconds });
+  }
+  return verdicts;
+}
+
+async function judgeReply({ gateway }: Inquiry, { gold = [], ordered }: Case, reply: Reply): Promise<Judgement> {
+  const { answer, warnings } = reply;
+  const result = reply.results.at(-1);
+  const said = { sql: result?.sql, warnings };
+  const declined = answer.includes(CANNOT_ANSWER) || (!result && declines(answer));
+  if (gold.length === 0) return { ...said, outcome: declined ? "right" : "wrong", detail: answer };
+  if (declined || !result) return { ...said, outcome: declined ? "declined" : "failed", detail: answer };
+
+  const errors: string[] = [];
+  for (const sql of gold) {
+    try {
+      if (holds(result, await gateway.read(sql), ordered)) return { ...said, outcome: "right" };
+    } catch (error) {
+      if (!isSqlError(error)) throw error;
+      errors.push(error.message);
+    }
+  }
+  return errors.length === gold.length
+    ? { ...said, outcome: "gold_failed", detail: errors[0] }
+    : { ...said, outcome: "wrong" };
+}
+
+async function judgeSelection(
+  inquiry: Inquiry,
+  snapshot: Snapshot,
+  { question, hint = "", tables = [] }: Case,
+): Promise<Judgement> {
+  const first = (await rankTables(inquiry, snapshot, `${question}\n${hint}`)).slice(0, FIRST_TABLES);
+  const names = new Set(first.flatMap((table) => [fullName(table), table.ref]));
+  const missed = tables.filter((name) => !names.has(name));
+  return missed.length === 0 ? { outcome: "right" } : { outcome: "wrong", detail: `Missed ${missed.join(", ")}.` };
+}
