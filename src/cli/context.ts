@@ -4,11 +4,12 @@ import type { Options } from "../agent/conversation.js";
 import type { CostlyQuery } from "../agent/cost.js";
 import type { Emit } from "../agent/events.js";
 import type { InquiryOptions } from "../agent/inquiry.js";
-import type { Settings } from "../config/settings.js";
-import { ModelError } from "../errors.js";
+import { type Flags, loadSettings, type Settings } from "../config/settings.js";
+import { ModelError, UsageError } from "../errors.js";
 import { DEFAULT_NOTES } from "../notes/add.js";
 import { highlightSql } from "../render/highlight.js";
-import type { Confirm } from "./confirm.js";
+import { type Confirm, terminalConfirm } from "./confirm.js";
+import { progress } from "./progress.js";
 import { screenOf, showStatus, tell } from "./screen.js";
 
 /** What a command, or one turn of a chat, runs under. */
@@ -22,6 +23,18 @@ export interface Context {
   onEvent: Emit;
   /** Undefined when nobody is at a terminal. */
   confirm: Confirm | undefined;
+}
+
+/** A command line whose settings are not read yet, for the commands that must run even when those are wrong. */
+export interface Invocation {
+  flags: Flags;
+  json: boolean;
+  signal: AbortSignal;
+}
+
+export async function contextOf({ flags, json, signal }: Invocation): Promise<Context> {
+  const settings = await loadSettings(flags);
+  return { settings, json, signal, onEvent: progress(settings.showToolCalls), confirm: terminalConfirm(signal) };
 }
 
 /** The library's options for work that needs no model: limits, privacy and notes. */
@@ -42,7 +55,8 @@ export function inquiryOptions({ settings, signal, onEvent, confirm }: Context):
 
 /** The library's options for a question or an edit. */
 export function modelOptions(context: Context): Options {
-  const { provider, model, size, baseUrl, contextTokens } = context.settings;
+  const { provider, model, size, baseUrl, contextTokens, modelRefusal } = context.settings;
+  if (modelRefusal) throw new UsageError("key_at_risk", modelRefusal);
   return { ...inquiryOptions(context), provider, model, size, baseUrl, contextTokens };
 }
 

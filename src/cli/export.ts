@@ -8,7 +8,7 @@ import { toCsv } from "../render/csv.js";
 import { toJson } from "../render/json.js";
 import { toMarkdown } from "../render/markdown.js";
 import type { Turn } from "../sessions/turn.js";
-import { showStatus, tell } from "./screen.js";
+import { counted, showStatus, tell } from "./screen.js";
 
 export const FORMATS = ["md", "html", "csv", "json"];
 
@@ -47,7 +47,7 @@ export async function exportTo(path: string, { turns, title, gateway }: Export):
   await writePrivate(path, content).catch((cause: unknown) => {
     throw new StorageError("export_failed", `Cannot write ${path}: ${messageOf(cause)}.`, { cause });
   });
-  const count = rows && `${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}`;
+  const count = rows && counted(rows.cells.length, "row");
   tell(`Wrote ${count ? `${count} to ` : ""}${path}.`);
   if (rows?.truncated) tell(`Warning: ${path} is cut short after ${count}: the result has more.`, "yellow");
 }

@@ -1,19 +1,17 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-import { loadSettings } from "../config/settings.js";
 import { FLAGS } from "../config/table.js";
 import { UsageError } from "../errors.js";
-import { terminalConfirm } from "./confirm.js";
-import type { Context } from "./context.js";
+import { type Context, contextOf, type Invocation } from "./context.js";
 import { reportFailure } from "./failure.js";
-import { progress } from "./progress.js";
 import { clearStatus } from "./screen.js";
 
 /** A command's work. It may give an exit status, which is otherwise 0. */
-type Work = (context: Context) => Promise<unknown>;
+type Work<Given> = (given: Given) => Promise<unknown>;
 
 /** Declares every command. Each imports its module only when it runs, so that none pays for another's start. */
-export function buildProgram(run: (work: Work) => Promise<void>): Command {
+export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): Command {
+  const run = (work: Work<Context>): Promise<void> => start(async (invocation) => work(await contextOf(invocation)));
   const program = new Command("pgtalk")
     .description("Talk to PostgreSQL in plain language. With no command, pgtalk opens a chat.")
     .version(createRequire(import.meta.url)("../../package.json").version)
@@ -26,6 +24,10 @@ export function buildProgram(run: (work: Work) => Promise<void>): Command {
     else program.option(syntax, help);
   }
 
+  program
+    .command("chat")
+    .description("converse; resumes the last session on this database")
+    .action(() => start(async (invocation) => (await import("./chat/chat.js")).chat(invocation)));
   program
     .command("ask <question...>")
     .description("answer one question, and show the SQL that ran")
@@ -53,6 +55,54 @@ export function buildProgram(run: (work: Work) => Promise<void>): Command {
     .description("print the schema as a model is shown it")
     .option("--for <question>", "the tables for this question, the most relevant first")
     .action((flags) => run(async (context) => (await import("./commands/schema.js")).schema(context, flags)));
+  program
+    .command("doctor")
+    .description("check the settings, the database, the model and the notes")
+    .action(() => start(async (invocation) => (await import("./commands/doctor.js")).doctor(invocation)));
+
+  const stored = () => import("./commands/sessions.js");
+  const sessions = program.command("sessions").description("list, show, delete or export saved chats");
+  sessions
+    .command("list", { isDefault: true })
+    .description("list the sessions on this database")
+    .option("--all", "on every database")
+    .action((flags) => run(async (context) => (await stored()).list(context, flags)));
+  sessions
+    .command("show <name>")
+    .description("print a session's turns")
+    .action((name) => run(async (context) => (await stored()).show(context, name)));
+  sessions
+    .command("delete <name>")
+    .description("delete a session")
+    .action((name) => run(async (context) => (await stored()).remove(context, name)));
+  sessions
+    .command("export <name>")
+    .description("print a session as Markdown")
+    .option("--output <file>", "write it to a .html, .md, .csv or .json file instead")
+    .action((name, flags) => run(async (context) => (await stored()).exportSession(context, name, flags)));
+
+  const settings = () => import("./commands/config.js");
+  const config = program.command("config").description("set pgtalk up, or read and change the config file");
+  config
+    .command("wizard", { isDefault: true })
+    .description("name a database and a model, test both and save them")
+    .action(() => start(async (invocation) => (await import("./wizard.js")).wizard(invocation)));
+  config
+    .command("get [key]")
+    .description("print a value of the config file, or all of them")
+    .action((key) => start(async (invocation) => (await settings()).get(invocation, key)));
+  config
+    .command("set <key> <value...>")
+    .description("set KEY or connections.NAME.KEY")
+    .action((key, words) => start(async (invocation) => (await settings()).set(invocation, key, words)));
+  config
+    .command("unset <key>")
+    .description("remove a value, or the whole of connections.NAME")
+    .action((key) => start(async (invocation) => (await settings()).unset(invocation, key)));
+  config
+    .command("path")
+    .description("print where the config file is")
+    .action(() => start(async (invocation) => (await settings()).path(invocation)));
   return program;
 }
 
@@ -61,17 +111,11 @@ export async function runProgram(argv: string[], signal: AbortSignal): Promise<n
   let status = 0;
   const program = buildProgram(async (work) => {
     const flags = program.opts();
-    const settings = await loadSettings(flags);
-    const onEvent = progress(settings.showToolCalls);
-    const outcome = await work({ settings, json: !!flags.json, signal, onEvent, confirm: terminalConfirm(signal) });
+    const outcome = await work({ flags, json: !!flags.json, signal });
     if (typeof outcome === "number") status = outcome;
   });
   try {
-    // A statement may begin with a -- comment. No flag's name holds a space, so one in front marks it as an operand.
-    await program.parseAsync(
-      argv.map((word) => (/^-[^=]*\s/.test(word) ? ` ${word}` : word)),
-      { from: "user" },
-    );
+    await program.parseAsync(arranged(argv, program), { from: "user" });
     return status;
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
@@ -82,10 +126,25 @@ export async function runProgram(argv: string[], signal: AbortSignal): Promise<n
   }
 }
 
+/** The words as commander needs them: the command first, so that its own flags too may be written before it. */
+function arranged(argv: string[], program: Command): string[] {
+  // A statement may begin with a -- comment. No flag's name holds a space, so one in front marks it as an operand.
+  const words = argv.map((word) => (/^-[^=]*\s/.test(word) ? ` ${word}` : word));
+  const options = [program, ...program.commands].flatMap((command) => command.options);
+  const takesValue = (word = ""): boolean => options.some((o) => o.required && [o.long, o.short].includes(word));
+  let at = 0;
+  while (words[at]?.startsWith("-")) at += takesValue(words[at]) ? 2 : 1;
+  if (at >= words.length) return words.some((word) => /^(-h|--help)$/.test(word)) ? words : ["chat", ...words];
+  const group = program.commands.find((command) => command.name() === words[at]);
+  const length = group?.commands.some((command) => command.name() === words[at + 1]) ? 2 : 1;
+  return [...words.splice(at, length), ...words];
+}
+
 /** Commander quotes what it did not understand, which may be a connection string with its password. */
 function wrongUsage({ code, message }: CommanderError): UsageError {
   const problem = code === "commander.help" ? "a command is missing" : message.replace(/^error: /, "");
   const [first = "", ...suggestion] = problem.replace(/'([^=:]*[=:]).*'/s, "'$1…'").split("\n");
   const sentence = `${first.charAt(0).toUpperCase()}${first.slice(1).replace(/\.?$/, ".")}`;
-  return new UsageError("wrong_usage", [sentence, ...suggestion, "See pgtalk --help."].join(" "));
+  const advice = code === "commander.unknownCommand" ? 'To ask a question, use pgtalk ask "…".' : "See pgtalk --help.";
+  return new UsageError("wrong_usage", [sentence, ...suggestion, advice].join(" "));
 }

@@ -1,5 +1,5 @@
 import type { AgentEvent, Emit } from "../agent/events.js";
-import { isLive, screenOf, showStatus, tell } from "./screen.js";
+import { counted, isLive, screenOf, showStatus, tell } from "./screen.js";
 
 const STALE = "The schema has changed since pgtalk read it. In a chat, /refresh-schema reads it again.";
 
@@ -54,7 +54,7 @@ export function progress(showToolCalls: boolean): Emit {
 
 function outcomeOf(event: Extract<AgentEvent, { type: "result" }>): string {
   if (event.error !== undefined) return `Failed: ${event.error}`;
-  return `${event.rowCount} ${event.rowCount === 1 ? "row" : "rows"}${event.truncated ? ", cut short" : ""}`;
+  return `${counted(event.rowCount, "row")}${event.truncated ? ", cut short" : ""}`;
 }
 
 function bar(share: number): string {

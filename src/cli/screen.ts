@@ -51,6 +51,10 @@ export function printJson(value: object): void {
   print(JSON.stringify(value).replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, escaped));
 }
 
+export function counted(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+}
+
 let status: { text: string; timer: NodeJS.Timeout; drawn: boolean } | undefined;
 
 /** Shows a spinner and this text on a terminal's stderr, until the next status or any other output. */

@@ -23,6 +23,11 @@ export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { strea
   print((streamed ? "\n" : "") + blocks.filter(Boolean).join("\n\n"));
 }
 
+/** What the user typed for a turn. */
+export function requestOf({ kind, question }: Turn): string {
+  return kind === "question" ? question : `/${kind} ${question}`;
+}
+
 /** A table and, on a terminal, the chart that its shape calls for. */
 export function renderRows(rows: Rows, screen: Screen = screenOf()): string {
   const chart = screen.width !== Infinity && renderChart(rows, screen);

@@ -17,21 +17,36 @@ export function parseDotenv(text: string): Variables {
   );
 }
 
+/** What pgtalk reads from `process.env`. A `.env` may be a stranger's, and must not set NODE_OPTIONS or npm's registry. */
+const LENDABLE =
+  /^(PG(?!TALK)[A-Z]+|PGTALK_(API_KEY|THREADS)|(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL)|OLLAMA_HOST|HF_(ENDPOINT|TOKEN))$/;
+
+/** These would send a connection that was named elsewhere, with its password, to another server. */
+const REDIRECTING = /^PG(HOSTADDR|SERVICE|SERVICEFILE|SYSCONFDIR)$/;
+
 /** What an earlier call put into `process.env`, so that a later one does not take it for the real environment. */
 const lent = new Map<string, string>();
 
-/** The real environment and `.env`, apart and without empty values. `.env` also fills the gaps in `process.env`. */
+/** The real environment and `.env`, apart and without empty values. */
 export async function loadEnvironment(): Promise<{ real: Variables; dotenv: Variables }> {
   const dotenv = filled(parseDotenv(await readDotenv()));
   for (const [name, value] of lent) if (process.env[name] === value) delete process.env[name];
   lent.clear();
   const real = filled(process.env);
+  if (dotenv.PGTALK_HOME && !real.PGTALK_HOME) {
+    const why = "pgtalk loads its settings and code from there. Set it in the environment instead.";
+    throw new UsageError("invalid_config", `.env may not set PGTALK_HOME: ${why}`);
+  }
+  return { real, dotenv };
+}
+
+/** Fills the gaps in `process.env`, where the models and the connection look. */
+export function lend(dotenv: Variables, { namesDatabase }: { namesDatabase: boolean }): void {
   for (const [name, value] of Object.entries(dotenv)) {
-    if (process.env[name] !== undefined) continue;
+    if (process.env[name] !== undefined || !LENDABLE.test(name) || (!namesDatabase && REDIRECTING.test(name))) continue;
     process.env[name] = value;
     lent.set(name, value);
   }
-  return { real, dotenv };
 }
 
 async function readDotenv(): Promise<string> {

@@ -1,8 +1,9 @@
 import { dirname, resolve } from "node:path";
 import { UsageError } from "../errors.js";
 import { connectionFromEnv } from "../gateway/connection/environment.js";
-import { loadEnvironment, type Variables } from "./dotenv.js";
+import { lend, loadEnvironment, type Variables } from "./dotenv.js";
 import { type Config, configPath, readConfig, unknownConnection } from "./file.js";
+import { keyAtRisk } from "./keys.js";
 import { flagOf, type Key, type Layer, readLayer, variableOf } from "./table.js";
 
 /** Flags, unchecked, as commander gives them: `--no-rows` may come as `rows: false`. Other keys are ignored. */
@@ -14,20 +15,24 @@ export interface Settings extends Layer {
   noRows: boolean;
   private: string[];
   public: string[];
+  /** Why no model may be opened under these settings. Work that needs none goes on. */
+  modelRefusal?: string | undefined;
 }
 
 /** Strongest first: flags, the environment, `.env`, the named connection, the config file's general settings. */
 export async function loadSettings(flags: Flags): Promise<Settings> {
   const { real, dotenv } = await loadEnvironment();
   const config = await readConfig();
+  const ofDotenv = fromVariables(dotenv, { ...dotenv, ...real }, " in .env");
   const given = [
     fromFlags(flags),
     // A real DB_HOST beats the DATABASE_URL in .env, yet takes its password from there.
     fromVariables(real, { ...(connectionFromEnv(real) ? dotenv : {}), DATABASE_URL: "", ...real }, ""),
-    fromVariables(dotenv, { ...dotenv, ...real }, " in .env"),
+    ofDotenv,
   ];
 
   const database = chooseDatabase(given, config);
+  lend(dotenv, { namesDatabase: given.find(namesDatabase) === ofDotenv && ofDotenv.dbUrl !== undefined });
   const named = database.connection === undefined ? {} : config.connections.get(database.connection);
   const stored = [named ?? {}, ...(await privacyOf(database.dbUrl, config)), config.general];
   const layers = [
@@ -35,10 +40,14 @@ export async function loadSettings(flags: Flags): Promise<Settings> {
     ...stored.map((layer) => anchored(layer, dirname(configPath()))),
   ];
   const all = (key: "private" | "public"): string[] => [...new Set(layers.flatMap((layer) => layer[key] ?? []))];
+  const sources = forOneProvider(layers);
+  const merged: Layer = Object.assign({}, ...sources.toReversed());
+  const baseUrlInDotenv = sources.findIndex((layer) => layer.baseUrl) === given.indexOf(ofDotenv);
   return {
-    showToolCalls: false,
-    noRows: false,
-    ...Object.assign({}, ...forOneProvider(layers).reverse()),
+    ...merged,
+    showToolCalls: merged.showToolCalls ?? false,
+    noRows: merged.noRows ?? false,
+    modelRefusal: keyAtRisk(merged, real, dotenv, baseUrlInDotenv),
     ...database,
     private: all("private"),
     public: all("public"),

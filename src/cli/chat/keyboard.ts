@@ -17,7 +17,7 @@ export class Keyboard {
   #redraw: (() => void) | undefined;
   #hungUp = false;
 
-  /** `onInterrupt` hears of a Ctrl-C that comes while no line is being read. */
+  /** `onInterrupt` hears of a Ctrl-C that has no typed line to discard. */
   constructor(private readonly onInterrupt: () => void) {
     emitKeypressEvents(process.stdin);
     process.stdin.on("keypress", this.#press).on("end", this.#hangUp).resume();
@@ -40,15 +40,18 @@ export class Keyboard {
     return new Promise((resolve) => {
       const finish = (text: string | undefined, echo: string): void => {
         this.#editor = this.#redraw = undefined;
-        line.removeAllListeners("close").close();
+        line.off("close", closed).close();
         process.stdout.write(echo);
         resolve(text?.replaceAll("↵", "\n").replaceAll("⇥", "\t"));
       };
+      const closed = (): void => finish(undefined, "\n");
       line.on("line", (text) => finish(text, ""));
-      line.on("close", () => finish(undefined, "\n"));
+      line.on("close", closed);
       line.on("SIGINT", () => {
+        const empty = line.line === "";
         line.write("", { name: "end" });
         finish("", "^C\n");
+        if (empty) this.onInterrupt();
       });
       this.#editor = ([text, key]) => (this.#hungUp ? line.close() : line.write(text ?? "", key));
       this.#redraw = () => line.prompt(true);

@@ -1,22 +1,47 @@
 import { brief, rankTables, schemaRoom } from "../../agent/briefing.js";
 import { type Conversation, converse } from "../../agent/conversation.js";
 import type { Inquiry } from "../../agent/inquiry.js";
-import { safeText } from "../../render/terminal.js";
 import { describeTable } from "../../schema/describe.js";
 import { fullName, type Table } from "../../schema/snapshot.js";
 import { type Context, inquiryOptions } from "../context.js";
 import { withDatabase } from "../database.js";
-import { print, printJson, showStatus, tell } from "../screen.js";
+import { counted, print, printJson, prose, screenOf, showStatus, tell } from "../screen.js";
 
 /** No model is opened to ask it, so its context is taken to be the least that a hosted one has. */
 const USUAL_CONTEXT = 32_768;
 
-export function schema(context: Context, options: { for?: string }): Promise<void> {
-  return withDatabase(context, async (database) => showSchema(context, await converse(database), options.for));
+interface Described {
+  table: Table;
+  line: string;
+}
+
+export async function schema(context: Context, { for: question = "" }): Promise<void> {
+  const { described, omitted } = await withDatabase(context, async (database) =>
+    describeSchema(context, await converse(database), question),
+  );
+  if (context.json) {
+    const text = described.map(({ line }) => line).join("\n");
+    return printJson({ tables: described.map(({ table }) => fullName(table)), text });
+  }
+  printSchema(described);
+  if (omitted === 0) return;
+  if (question) tell(`${counted(omitted, "more table")} would not fit in the prompt.`);
+  else tell("These do not all fit in a prompt: a model is shown those that bear on each question.");
+}
+
+export function printSchema(described: Described[]): void {
+  const screen = screenOf();
+  const gap = screen.width === Infinity ? "\n" : "\n\n";
+  if (described.length === 0) tell("The database has no tables that this role can read.");
+  else print(described.map(({ line }) => prose(line, screen)).join(gap));
 }
 
 /** Every table or, for a question, those that a model would be shown, the most relevant first. */
-export async function showSchema(context: Context, conversation: Conversation, question = ""): Promise<void> {
+export async function describeSchema(
+  context: Context,
+  conversation: Conversation,
+  question: string,
+): Promise<{ described: Described[]; omitted: number }> {
   const { contextTokens = USUAL_CONTEXT, provider } = context.settings;
   showStatus("Reading the schema");
   const inquiry = await conversation.inquire({ ...inquiryOptions(context), onEvent: undefined });
@@ -32,18 +57,8 @@ export async function showSchema(context: Context, conversation: Conversation, q
   const tables = question
     ? (await rankTables(inquiry, snapshot, question)).filter((table) => shown.has(table))
     : snapshot.tables;
-  const text = tables.map((table) => shown.get(table) ?? bare(inquiry, table)).join("\n");
-
-  if (context.json) return printJson({ tables: tables.map(fullName), text });
-  if (tables.length === 0) return tell("The database has no tables that this role can read.");
-  print(safeText(text).replaceAll("\n", process.stdout.isTTY ? "\n\n" : "\n"));
-  if (briefing.omitted === 0) return;
-  const total = snapshot.tables.length;
-  tell(
-    question
-      ? `These are ${tables.length} of ${total} tables; the rest do not fit in a prompt.`
-      : `These ${total} tables do not all fit in a prompt: a model is shown those that bear on each question.`,
-  );
+  const described = tables.map((table) => ({ table, line: shown.get(table) ?? bare(inquiry, table) }));
+  return { described, omitted: briefing.omitted };
 }
 
 function bare({ privacy }: Inquiry, table: Table): string {

@@ -1,0 +1,161 @@
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { UsageError } from "../../errors.js";
+import { gatewayFor } from "../../gateway/database.js";
+import { addDefinition, addExample, DEFAULT_NOTES } from "../../notes/add.js";
+import { fullName, type Table } from "../../schema/snapshot.js";
+import { describeSchema, printSchema } from "../commands/schema.js";
+import { printSessions, turnsOf } from "../commands/sessions.js";
+import { runSql } from "../commands/sql.js";
+import { type Context, inquiryOptions } from "../context.js";
+import { exportTo, FORMATS } from "../export.js";
+import { counted, print, prose, say, screenOf, showStatus, tell } from "../screen.js";
+import { renderStatements, requestOf } from "../turn.js";
+import type { Chat } from "./session.js";
+
+interface ChatCommand {
+  /** What follows its name. Without brackets, it is required. */
+  takes?: string;
+  help: string;
+  /** It may give an exit status, which counts when the chat is piped. */
+  run(chat: Chat, text: string, context: Context): unknown;
+}
+
+export const COMMANDS: Record<string, ChatCommand> = {
+  "/help": { help: "show this list", run: help },
+  "/sql": { takes: "[STATEMENT]", help: "run a read yourself, or show the last SQL", run: sql },
+  "/schema": {
+    takes: "[TABLE]",
+    help: "show every table, or one, as the model is shown it",
+    run: schema,
+  },
+  "/refresh-schema": { help: "read the schema again, and show what changed", run: refreshSchema },
+  "/export": {
+    takes: "[FILE]",
+    help: "write the chat (.md, .html) or the last result in full (.csv, .json)",
+    run: exportChat,
+  },
+  "/remember": { takes: "DEFINITION", help: "add a definition to the team's notes", run: remember },
+  "/save": { takes: "[QUESTION]", help: "add the last question and its SQL to the notes", run: save },
+  "/history": { help: "show this session's questions and answers", run: history },
+  "/new": { takes: "[NAME]", help: "start a new session, and keep this one", run: startNew },
+  "/sessions": {
+    help: "list the sessions on this database",
+    run: async (chat) => printSessions(await chat.sessions(), chat.label),
+  },
+  "/resume": { takes: "[NAME]", help: "go on with that session, or with the one before", run: resume },
+  "/clear": { help: "delete this session's turns", run: clear },
+};
+
+export async function runCommand(chat: Chat, line: string, context: Context): Promise<unknown> {
+  const [, name = "", text = ""] = /^(\S+)\s*(.*)$/s.exec(line) ?? [];
+  const command = COMMANDS[name.toLowerCase()];
+  if (!command) throw misuse(`There is no command ${name}. /help lists them.`);
+  if (!command.takes && text) throw misuse(`${name} takes nothing after it.`);
+  if (command.takes && !command.takes.startsWith("[") && !text) throw misuse(`Use it as: ${name} ${command.takes}`);
+  return command.run(chat, text, context);
+}
+
+/** Reads the schema, unless it is known, and notes its tables for completion. */
+export async function learnTables(chat: Chat, context: Context): Promise<void> {
+  showStatus("Reading the schema");
+  const { snapshot } = await chat.conversation.inquire({ ...inquiryOptions(context), notes: undefined });
+  chat.tables = snapshot?.tables.map((table) => table.ref) ?? [];
+}
+
+function misuse(message: string): UsageError {
+  return new UsageError("wrong_usage", message);
+}
+
+function help(): void {
+  const screen = screenOf();
+  const entries = Object.entries(COMMANDS).map(([name, { takes = "", help }]) => [`${name} ${takes}`, help] as const);
+  const column = Math.max(...entries.map(([usage]) => usage.length)) + 2;
+  const indent = screen.width < 70 ? 2 : column;
+  for (const [usage, text] of entries) {
+    const lines = prose(text, { ...screen, width: screen.width - indent }).replaceAll("\n", `\n${" ".repeat(indent)}`);
+    print((indent === column ? usage.padEnd(column) : `${usage}\n  `) + lines);
+  }
+  say("\nAnything else is a question. Tab completes, Alt-Enter breaks a line, Ctrl-C stops a turn, and Ctrl-D leaves.");
+}
+
+async function sql(chat: Chat, text: string, context: Context): Promise<void> {
+  if (text) return runSql(context, chat.conversation, chat.database, text);
+  const last = chat.conversation.turns.findLast((turn) => turn.results.length > 0);
+  if (last) print(renderStatements(last.results.map((result) => result.sql)));
+  else tell("No SQL has run yet.");
+}
+
+async function schema(chat: Chat, text: string, context: Context): Promise<void> {
+  const plain = (name: string): string => name.replaceAll('"', "").toLowerCase();
+  const isNamed = (table: Table): boolean => [table.name, fullName(table)].map(plain).includes(plain(text));
+  const { described } = await describeSchema(context, chat.conversation, text);
+  const wanted = described.filter(({ table }) => !text || isNamed(table));
+  if (text && wanted.length === 0) throw misuse(`There is no table ${text}. If it is new, /refresh-schema finds it.`);
+  printSchema(wanted);
+}
+
+async function refreshSchema(chat: Chat, _: string, context: Context): Promise<void> {
+  showStatus("Reading the schema");
+  const changes = await chat.conversation.refreshSchema({ signal: context.signal });
+  say(changes.join("\n") || "The schema has not changed.");
+  await learnTables(chat, context);
+}
+
+async function exportChat(chat: Chat, text: string, context: Context): Promise<void> {
+  const given = unquoted(text).replace(/^~(?=[\\/])/, homedir) || "md";
+  const path = FORMATS.includes(given)
+    ? `pgtalk-${chat.name.replace(/[^\p{L}\d-]+/gu, "_").slice(0, 60)}.${given}`
+    : given;
+  if (existsSync(path) && context.confirm && !(await context.confirm("That file exists. Replace it?"))) return;
+  const gateway = gatewayFor(chat.database, inquiryOptions(context));
+  await exportTo(path, { turns: chat.conversation.turns, title: chat.name, gateway });
+}
+
+async function remember(_: Chat, text: string, { settings: { notes = DEFAULT_NOTES } }: Context): Promise<void> {
+  await addDefinition(notes, text);
+  tell(`Added to ${notes}.`);
+}
+
+async function save(chat: Chat, text: string, { settings: { notes = DEFAULT_NOTES } }: Context): Promise<void> {
+  const turn = chat.conversation.turns.findLast(({ kind }) => kind === "question" || kind === "sql");
+  const sql = turn?.results.at(-1)?.sql;
+  if (!turn || !sql) throw misuse("The last question has no SQL to save.");
+  if (turn.kind === "sql" && !text) throw misuse("Say which question that SQL answers: /save QUESTION");
+  const question = text || turn.question;
+  await addExample(notes, { question, sql });
+  tell(`Added "${question}" and its SQL to ${notes}.`);
+}
+
+function history({ conversation: { turns } }: Chat): void {
+  if (turns.length === 0) tell("This session has no turns yet.");
+  for (const turn of turns) {
+    say(`> ${requestOf(turn)}`, "bold");
+    say(turn.answer || counted(turn.results.at(-1)?.cells.length ?? 0, "row"));
+  }
+}
+
+async function startNew(chat: Chat, text: string): Promise<void> {
+  const name = unquoted(text) || undefined;
+  const taken = (await chat.sessions()).some((session) => session.name === name);
+  if (taken) throw misuse(`There is a session "${name}" already. /resume ${text} goes on with it.`);
+  await chat.open(name);
+}
+
+async function resume(chat: Chat, text: string): Promise<void> {
+  const name = unquoted(text) || (await chat.sessions()).find((session) => session.name !== chat.name)?.name;
+  if (name === undefined) throw misuse("There is no other session on this database.");
+  await turnsOf(chat.store, { ...chat.key, name });
+  await chat.open(name);
+}
+
+async function clear(chat: Chat, _: string, { confirm }: Context): Promise<void> {
+  const { length } = chat.conversation.turns;
+  if (length > 0 && confirm && !(await confirm(`Delete this session's ${counted(length, "turn")}?`))) return;
+  await chat.store.delete(chat.key);
+  await chat.open(chat.name);
+}
+
+function unquoted(text: string): string {
+  return text.replace(/^(["'])(.*)\1$/s, "$2");
+}
