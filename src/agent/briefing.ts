@@ -31,17 +31,18 @@ export function schemaRoom({ contextTokens, callsTools }: { contextTokens: numbe
 interface Wanted {
   /** Tokens for the schema. */
   room: number;
+  terse?: boolean;
   forWriting?: boolean;
   /** "Now by country" names no table: the turns before it do. */
   earlier?: Turn[];
 }
 
 export async function brief(inquiry: Inquiry, question: string, wanted: Wanted): Promise<Briefing> {
-  const { room, forWriting = false, earlier = [] } = wanted;
+  const { room, terse, forWriting = false, earlier = [] } = wanted;
   const { snapshot, privacy } = inquiry;
   const notes = relevantNotes(inquiry.notes, question);
   const all = snapshot?.tables ?? [];
-  const plain: Detail = { samples: new Map(), isPrivate: privacy.isPrivate, forWriting, brief: true };
+  const plain: Detail = { samples: new Map(), isPrivate: privacy.isPrivate, forWriting, terse, brief: true };
 
   let tables = fitting(all, plain, room);
   if (snapshot && tables.length < all.length) {

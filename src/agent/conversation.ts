@@ -156,8 +156,8 @@ class Chat implements Conversation {
     );
     const usage: Usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
     const model = metered(opened, usage, inquiry.emit);
-    const briefing = await brief(inquiry, question, { room: schemaRoom(model), forWriting, earlier: this.turns });
-    const past = recollect(this.turns, inquiry.privacy.digest);
+    const briefing = await brief(inquiry, question, { room: schemaRoom(model), terse: !model.callsTools, forWriting, earlier: this.turns });
+    const past = recollect(this.turns, inquiry.privacy);
     return { task: { inquiry, model, question, briefing, past, maxSteps }, usage };
   }
 
@@ -177,7 +177,7 @@ class Chat implements Conversation {
       if (!(error instanceof ModelError && error.code === "model_no_tools")) throw error;
       this.#model &&= withoutTools(this.#model);
       const model = withoutTools(task.model);
-      const wanted = { room: schemaRoom(model), forWriting: !!task.write, earlier: this.turns };
+      const wanted = { room: schemaRoom(model), terse: true, forWriting: !!task.write, earlier: this.turns };
       return this.#run({ ...task, model, briefing: await brief(task.inquiry, task.question, wanted) });
     }
   }

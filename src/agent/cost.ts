@@ -20,7 +20,7 @@ export interface CostOptions {
 const DEFAULT_MAX_COST = 5_000_000;
 
 export function costLimit({ maxCost = DEFAULT_MAX_COST }: CostOptions): number {
-  if (maxCost > 0) return maxCost;
+  if (typeof maxCost === "number" && maxCost > 0) return maxCost;
   throw new UsageError("invalid_option", `maxCost must be a number above 0, not ${maxCost}.`);
 }
 
@@ -35,12 +35,11 @@ interface Step {
 }
 
 export async function checkCost(gateway: Gateway, statement: Admitted, options: CostOptions): Promise<void> {
-  const text = await gateway.plan(statement).catch((error) => {
+  const plan = (await gateway.plan(statement).catch((error) => {
     // A host's function may turn down EXPLAIN for reasons of its own; then the query is its to judge.
     if (error instanceof SqlExecutionError && !error.sqlstate) return undefined;
     throw error;
-  });
-  const plan: Step | undefined = text?.startsWith("[") ? JSON.parse(text)[0]?.Plan : undefined;
+  })) as Step | undefined;
   const limit = costLimit(options);
   if (!plan || plan["Total Cost"] <= limit) return;
   const query = { sql: statement.text, cost: plan["Total Cost"], reason: reasonFor(plan) };

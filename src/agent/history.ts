@@ -1,4 +1,5 @@
 import { estimateTokens, type Message } from "../model/model.js";
+import type { Privacy } from "../privacy/privacy.js";
 import type { Turn } from "../sessions/turn.js";
 
 /** An earlier turn, as far as a model may see it. Rows are never replayed: they may be stale, and would be trusted. */
@@ -12,10 +13,12 @@ export interface Recollection {
 const RECENT_TURNS = 6;
 
 /** A turn that was taken under other privacy settings may quote, in its answer or its SQL, what is private now. */
-export function recollect(turns: Turn[], privacy: string): Recollection[] {
-  return turns.map(({ kind, question, answer, results, privacy: then }) =>
-    then === privacy && kind !== "sql" ? { kind, question, answer, sql: results.at(-1)?.sql } : { kind, question },
-  );
+export function recollect(turns: Turn[], privacy: Privacy): Recollection[] {
+  return turns.map(({ kind, question, answer, results, privacy: then }) => {
+    // The user typed it for the database, and not for a model.
+    if (kind === "sql") return { kind, question: privacy.mayQuote(question) ? "(Not shown.)" : question };
+    return then === privacy.digest ? { kind, question, answer, sql: results.at(-1)?.sql } : { kind, question };
+  });
 }
 
 /** The latest turns whole, and a summary of those before, within `room` tokens. */

@@ -53,7 +53,8 @@ export function valueHint({ table, column, value }: Match): string {
   return `${table.ref}.${quoteName(column.name)} = ${quoteText(value)}`;
 }
 
-export function questionMessage(question: string, { notes, matches }: Briefing): string {
+/** The notes and stored values that bear on a question, and then `text`. */
+export function hintsMessage({ notes, matches }: Pick<Briefing, "notes" | "matches">, text: string): string {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? [`${title}\n${lines.join("\n")}`] : [];
   return [
@@ -66,6 +67,6 @@ export function questionMessage(question: string, { notes, matches }: Briefing):
       notes.examples.map(({ question, sql }) => `-- ${question}\n${sql}`),
     ),
     ...section("Stored values that the question may refer to:", matches.map(valueHint)),
-    question,
+    text,
   ].join("\n\n");
 }

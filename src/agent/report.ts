@@ -1,60 +1,98 @@
 import { SqlExecutionError } from "../errors.js";
-import type { Cell, Rows } from "../gateway/rows.js";
+import type { Cell, Kind } from "../gateway/rows.js";
 import type { Privacy } from "../privacy/privacy.js";
 import type { Attempt, Failure, Success } from "./attempt.js";
 
 // Everything that a model reads of a statement's outcome is worded here, so that privacy is applied in one place.
 
-const MOST_ROWS = 100;
-const LONGEST_CELL = 1000;
+/** How a result reaches people. */
+export interface Delivery {
+  /** How many characters the model may be given. */
+  room: number;
+  /** Whether the user is shown the rows apart from the model, as in a chat and not over MCP. */
+  userSeesRows: boolean;
+}
 
-/** `room` is in characters. */
-export async function reportAttempt(attempt: Attempt, privacy: Privacy, room: number): Promise<string> {
+const MOST_ROWS = 100;
+/** A cell may always be this long, and longer in a small result. */
+const CELL = 1000;
+/** What can be said of an error whose message cannot. */
+const CAUSES: Record<string, string> = {
+  "21000": "a subquery gave more than one row",
+  "22003": "a number is out of range",
+  "22007": "a value is no valid date or time",
+  "22012": "division by zero",
+  "22P02": "a value does not fit the type that it is cast to",
+  "23502": "a required value is missing",
+  "23503": "a foreign key is violated",
+  "23505": "a unique value is taken",
+  "23514": "a check constraint is violated",
+  "42501": "permission denied",
+  "42703": "no such column",
+  "55P03": "a lock was not granted in time",
+};
+
+export async function reportAttempt(attempt: Attempt, privacy: Privacy, delivery: Delivery): Promise<string> {
   const repairs = attempt.repairs.map((repair) => repair.why).join(" ");
   const preface = repairs ? [`The query needed mending. ${repairs} This ran in its place:\n${attempt.sql}\n`] : [];
   if (!attempt.ok) return [...preface, await reportError(attempt.sql, attempt.error, privacy)].join("\n");
-  return [...preface, reportRows(attempt, room), ...attempt.doubts.map((doubt) => `Check: ${doubt}`)].join("\n");
+  return [...preface, reportRows(attempt, delivery), ...attempt.doubts.map((doubt) => `Check: ${doubt}`)].join("\n");
 }
 
 export async function reportError(sql: string, error: Failure["error"], privacy: Privacy): Promise<string> {
   const hidden = await privacy.hidesError(sql, error);
   if (!(error instanceof SqlExecutionError)) {
-    const why = hidden ? "The statement tried to change data." : error.message;
-    return `Refused by pgtalk's safety rules, and not run. ${why}`;
+    return `Refused by pgtalk's safety rules. ${hidden ? "The statement tried to change data." : error.message}`;
   }
   const heading = `PostgreSQL error${error.sqlstate ? ` ${error.sqlstate}` : ""}`;
-  if (hidden) return `${heading}. Its message is withheld, as it may quote private data.`;
+  const cause = CAUSES[error.sqlstate ?? ""];
+  if (hidden) return `${heading}${cause ? `: ${cause}` : ""}. Its message is withheld, as it may quote private data.`;
   const lines = [`${heading}: ${error.message}`, error.detail, error.hint && `Hint: ${error.hint}`];
-  return lines.flatMap((line) => line?.slice(0, LONGEST_CELL) ?? []).join("\n");
+  return lines.flatMap((line) => (line ? cut(line, CELL) : [])).join("\n");
 }
 
-export function reportRows({ rows, withheld }: Pick<Success, "rows" | "withheld">, room: number): string {
+export function reportRows({ rows, withheld }: Pick<Success, "rows" | "withheld">, delivery: Delivery): string {
+  const { room, userSeesRows } = delivery;
   const hidden = rows.columns.filter((_, index) => withheld[index]);
+  const offered = hidden.length === rows.columns.length ? [] : rows.cells.slice(0, userSeesRows ? MOST_ROWS : undefined);
+  const longest = Math.max(CELL, Math.floor(room / 2 / (offered.length * rows.columns.length)));
+  // The indentation of a plan is its structure.
+  const isPlan = String(rows.columns) === "QUERY PLAN";
+  const cellAt = (cell: Cell, index: number): string =>
+    withheld[index] ? "[withheld]" : isPlan ? String(cell) : cellText(cell, rows.kinds[index], longest);
+
   const lines = [rows.columns.join(" | ")];
   let left = room;
-  for (const row of hidden.length === rows.columns.length ? [] : rows.cells.slice(0, MOST_ROWS)) {
-    const line = row.map((cell, index) => (withheld[index] ? "[withheld]" : cellText(cell, rows, index))).join(" | ");
+  for (const row of offered) {
+    const line = row.map(cellAt).join(" | ");
     left -= line.length + 1;
     if (left < 0 && lines.length > 1) break;
-    lines.push(line.length > room ? `${line.slice(0, room)}… [cut]` : line);
+    lines.push(cut(line, room));
   }
 
   const [shown, total] = [lines.length - 1, rows.cells.length];
   const count = `${total} ${total === 1 ? "row" : "rows"}`;
   lines.push(rows.truncated ? `(The result was cut short at ${count}; more exist.)` : `(${count})`);
-  if (shown > 0 && shown < total) lines.push(`You are shown the first ${shown}. The user sees all ${total}.`);
+  if (shown > 0 && shown < total) {
+    const rest = userSeesRows ? `The user sees all ${total}.` : "For the rest, select less or use OFFSET.";
+    lines.push(`You are shown the first ${shown}. ${rest}`);
+  }
   if (hidden.length > 0 && total > 0) {
-    lines.push(
-      `The values of ${hidden.join(", ")} are private, and withheld from you. The user sees them; do not guess them.`,
-    );
+    const where = userSeesRows ? "The user sees them" : "The user can get them by running the query";
+    lines.push(`The values of ${hidden.join(", ")} are private, and withheld from you. ${where}; do not guess them.`);
   }
   return lines.join("\n");
 }
 
 /** Text that could be taken for NULL, a separator or a new row is quoted. */
-function cellText(cell: Cell, { kinds }: Rows, index: number): string {
+function cellText(cell: Cell, kind: Kind | undefined, longest: number): string {
   if (cell === null) return "NULL";
-  if (kinds[index] === "boolean") return String(cell === "t");
-  const text = cell.length > LONGEST_CELL ? `${cell.slice(0, LONGEST_CELL)}… [cut; ${cell.length} characters]` : cell;
-  return /^(NULL|\[withheld\]|)$|^\s|\s$|[|\p{Cc}]/u.test(text) ? JSON.stringify(text) : text;
+  if (kind === "boolean") return String(cell === "t");
+  const text = cut(cell, longest);
+  return /^(NULL|\[withheld\]|)$|^[\s"]|\s$|[|\p{Cc}]/u.test(text) ? JSON.stringify(text) : text;
+}
+
+/** Half a surrogate pair would make a provider refuse the whole request. */
+function cut(text: string, length: number): string {
+  return text.length > length ? `${text.slice(0, length).toWellFormed()}… [cut; ${text.length} characters]` : text;
 }

@@ -1,12 +1,17 @@
 import { UsageError } from "../errors.js";
 import type { ToolSpec } from "../model/model.js";
 import { unfenced } from "../model/written-calls.js";
+import { relevantNotes } from "../notes/notes.js";
 import { describeTable, joinCondition } from "../schema/describe.js";
-import { readSnapshot, type Snapshot, type Table } from "../schema/snapshot.js";
+import { matchValues } from "../schema/matches.js";
+import type { Snapshot, Table } from "../schema/snapshot.js";
+import { explanationOf } from "../sql/explain.js";
+import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
 import type { Inquiry } from "./inquiry.js";
-import { reportAttempt, reportError, reportRows } from "./report.js";
+import { hintsMessage } from "./prompts.js";
+import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
 export interface ToolResult {
@@ -19,8 +24,7 @@ interface Call {
   inquiry: Inquiry;
   /** The tool's one argument; empty if an optional one was left out. */
   argument: string;
-  /** How many characters the result may take. */
-  room: number;
+  delivery: Delivery;
 }
 
 export interface Tool {
@@ -32,7 +36,7 @@ export interface Tool {
 
 const SQL = { name: "sql", description: "One PostgreSQL statement" };
 const TABLE = { name: "table", description: "A table or view, as in SQL" };
-const MOST_FOUND = 8;
+const MOST = { found: 8, sampled: 30 };
 
 export const TOOLS: Tool[] = [
   {
@@ -43,12 +47,9 @@ export const TOOLS: Tool[] = [
   },
   {
     name: "search_schema",
-    description: "Find the tables whose names, columns or comments bear on some words.",
+    description: "Find the tables, the stored values and the team's notes that bear on some words.",
     argument: { name: "query", description: "A few words" },
-    async run({ inquiry, argument }) {
-      const found = (await inquiry.knowledge.search(await schemaOf(inquiry))).rank(argument);
-      return found.length > 0 ? describe(inquiry, found.slice(0, MOST_FOUND)) : "No table matches. Try other words.";
-    },
+    run: search,
   },
   {
     name: "get_table_schema",
@@ -61,7 +62,8 @@ export const TOOLS: Tool[] = [
     description: "List the tables and views.",
     argument: { name: "schema", description: "Only this schema", optional: true },
     async run({ inquiry, argument }) {
-      const tables = (await schemaOf(inquiry)).tables.filter(({ schema }) => !argument || schema === argument);
+      const all = (await schemaOf(inquiry)).tables;
+      const tables = all.filter(({ schema }) => !argument || plain(schema) === plain(argument));
       const lines = tables.map(({ ref, kind, rows }) => `${ref}: ${kind}${rows > 0 ? `, about ${rows} rows` : ""}`);
       return [`${tables.length} in all.`, ...lines].join("\n");
     },
@@ -95,14 +97,16 @@ export const TOOLS: Tool[] = [
     argument: TABLE,
     async run(call) {
       const table = await tableOf(call);
-      const parts = [table, ...table.partitions].map((part) => `${quoteText(qualifiedName(part))}::regclass`);
+      const id = `${quoteText(qualifiedName(table))}::regclass::oid`;
       return facts(
         call,
         `
-        SELECT sum(reltuples) FILTER (WHERE reltuples >= 0 AND relkind <> 'p')::bigint AS estimated_rows,
+        WITH RECURSIVE parts AS (
+          SELECT ${id} UNION SELECT inhrelid FROM pg_catalog.pg_inherits JOIN parts ON inhparent = oid)
+        SELECT sum(reltuples::float8) FILTER (WHERE reltuples >= 0 AND relkind <> 'p')::bigint AS estimated_rows,
           pg_size_pretty(sum(pg_total_relation_size(oid))) AS size, ${table.partitions.length} AS partitions,
-          (SELECT string_agg(pg_get_indexdef(indexrelid), '; ') FROM pg_catalog.pg_index WHERE indrelid = ${parts[0]}) AS indexes
-        FROM pg_catalog.pg_class WHERE oid IN (${parts.join(", ")})`,
+          (SELECT string_agg(pg_get_indexdef(indexrelid), '; ') FROM pg_catalog.pg_index WHERE indrelid = ${id}) AS indexes
+        FROM pg_catalog.pg_class JOIN parts USING (oid)`,
       );
     },
   },
@@ -123,8 +127,10 @@ export const TOOLS: Tool[] = [
     description: "Get the plan of a SELECT, with estimated rows and costs, without running it.",
     argument: SQL,
     async run(call) {
-      const query = unfenced(call.argument).replace(/^explain\s+(\([\w\s,]*\)|analy[sz]e\b|verbose\b|\s)*/i, "");
-      return reported(await attempt(call.inquiry, `EXPLAIN (COSTS) ${query}`), call);
+      const given = unfenced(call.argument);
+      // The gateway reports a statement that does not parse.
+      const query = await parse(given).then(explanationOf, () => undefined);
+      return reported(await attempt(call.inquiry, `EXPLAIN (COSTS) ${query?.query.trim() ?? given}`), call);
     },
   },
 ];
@@ -135,21 +141,18 @@ export function specOf({ name, description, argument }: Tool): ToolSpec {
   return { name, description, parameters: { type: "object", properties, required } };
 }
 
-export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, room: number): Promise<ToolResult> {
-  // Every tool has one argument at most, so it is plain what is meant whatever the model has called it.
-  const fields: Record<string, unknown> =
-    typeof input === "string" && !input.startsWith("{") ? { input } : Object(input);
-  const texts = Object.values(fields).filter((value) => typeof value === "string");
-  const argument = fields[tool.argument?.name ?? ""] ?? (texts.length === 1 ? texts[0] : "");
-  if (tool.argument && (typeof argument !== "string" || !(argument || tool.argument.optional))) {
+export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, delivery: Delivery): Promise<ToolResult> {
+  const argument = argumentIn(input, tool);
+  if (tool.argument && !argument && !tool.argument.optional) {
     return { text: `${tool.name} takes JSON of the form {"${tool.argument.name}": "…"}.`, failed: true };
   }
   try {
-    const result = await tool.run({ inquiry, argument: String(argument), room });
+    const result = await tool.run({ inquiry, argument, delivery });
     if (typeof result !== "string") return result;
-    const cut =
-      result.length > room ? `${result.slice(0, result.lastIndexOf("\n", room) + 1 || room)}… (cut short)` : result;
-    return { text: cut, failed: false };
+    const { room } = delivery;
+    if (result.length <= room) return { text: result, failed: false };
+    const kept = result.slice(0, result.lastIndexOf("\n", room) + 1 || room).toWellFormed();
+    return { text: `${kept}… (cut short)`, failed: false };
   } catch (error) {
     if (error instanceof UsageError && error.code === "unknown_table") return { text: error.message, failed: true };
     if (isSqlError(error)) return { text: await reportError("SELECT", error, inquiry.privacy), failed: true };
@@ -157,26 +160,54 @@ export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, room
   }
 }
 
-async function reported(outcome: Attempt, { inquiry, room }: Call): Promise<ToolResult> {
-  const text = await reportAttempt(outcome, inquiry.privacy, room);
+/** Every tool has one argument at most, so it is plain what is meant whatever the model has called it. */
+function argumentIn(input: unknown, { argument }: Tool): string {
+  if (typeof input === "string") return /^\s*[{[]/.test(input) ? "" : input;
+  const texts = Object.entries(Object(input)).filter((entry): entry is [string, string] => typeof entry[1] === "string");
+  const schema = argument?.name === TABLE.name ? texts.find(([name]) => /^schema/.test(name)) : undefined;
+  const others = texts.filter((entry) => entry !== schema);
+  const [, text = ""] = others.find(([name]) => name === argument?.name || others.length === 1) ?? [];
+  return schema?.[1] && text && !text.includes(".") ? `${schema[1]}.${text}` : text;
+}
+
+async function reported(outcome: Attempt, { inquiry, delivery }: Call): Promise<ToolResult> {
+  const text = await reportAttempt(outcome, inquiry.privacy, delivery);
   return outcome.ok ? { text, failed: false, success: outcome } : { text, failed: true };
 }
 
 /** Facts from the catalogue, which are no stored values. */
-async function facts({ inquiry, room }: Call, sql: string): Promise<string> {
-  return reportRows({ rows: await inquiry.gateway.read(sql), withheld: [] }, room);
+async function facts({ inquiry, delivery }: Call, sql: string): Promise<string> {
+  return reportRows({ rows: await inquiry.gateway.read(sql), withheld: [] }, delivery);
 }
 
-/** Where the first read failed, a tool that needs the schema is the asking that tries again. */
-async function schemaOf({ snapshot, gateway }: Inquiry): Promise<Snapshot> {
-  return snapshot ?? readSnapshot(gateway);
+async function schemaOf({ snapshot, knowledge, gateway }: Inquiry): Promise<Snapshot> {
+  return snapshot ?? knowledge.fallback(gateway);
+}
+
+async function search({ inquiry, argument }: Call): Promise<string> {
+  const snapshot = await schemaOf(inquiry);
+  const notes = relevantNotes(inquiry.notes, argument);
+  const topic = [argument, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
+  const ranked = (await inquiry.knowledge.search(snapshot)).rank(topic);
+  // "Ireland" names no table, so values are looked for in others too.
+  const sampled = [...new Set([...ranked, ...snapshot.tables])].slice(0, MOST.sampled);
+  const matches = matchValues(argument, sampled, await inquiry.samples(sampled)).filter(
+    ({ table, column }) => !inquiry.privacy.isPrivate(table, column),
+  );
+  const found = [...new Set([...ranked.slice(0, MOST.found), ...matches.map((match) => match.table)])];
+  const tables = found.length > 0 ? await describe(inquiry, found) : "No table matches. Try other words.";
+  return hintsMessage({ notes, matches }, tables);
+}
+
+function plain(name: string): string {
+  return name.replaceAll('"', "").trim().toLowerCase();
 }
 
 async function tableOf({ inquiry, argument }: Call): Promise<Table> {
   const snapshot = await schemaOf(inquiry);
-  const bare = argument.replaceAll('"', "").trim().toLowerCase();
+  const bare = plain(argument);
   const table =
-    snapshot.tables.find(({ ref }) => ref === argument) ??
+    snapshot.tables.find((each) => [each.ref, qualifiedName(each)].includes(argument)) ??
     snapshot.tables.find(({ schema, name }) => `${schema}.${name}`.toLowerCase() === bare) ??
     snapshot.find(undefined, bare) ??
     snapshot.tables.find(({ name }) => name.toLowerCase() === bare);

@@ -1,5 +1,6 @@
 import type pg from "pg";
 import type { Command, Outcome } from "./driver.js";
+import { connectionLost, statementFailure } from "./failure.js";
 import { type Cell, kindOfType } from "./rows.js";
 
 /**
@@ -61,8 +62,20 @@ export class Batch implements pg.Submittable {
     connection.sendCopyFail("pgtalk sends no COPY data");
   }
 
-  handleError(error: unknown): void {
-    this.#reject(error);
+  /**
+   * Whether an error is fatal shows in what follows it: the server is ready again, or hangs up. Its severity is
+   * translated, and a statement can fail with a connection's SQLSTATE, as one on a foreign table does.
+   */
+  handleError(error: Error, connection: pg.Connection): void {
+    const lost = (): void => this.#reject(connectionLost(error));
+    if (!("severity" in error)) {
+      lost();
+      return;
+    }
+    connection.once("end", lost).once("readyForQuery", () => {
+      connection.off("end", lost);
+      this.#reject(statementFailure(error));
+    });
   }
 
   handleReadyForQuery(): void {

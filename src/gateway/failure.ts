@@ -13,7 +13,8 @@ const CODES: Record<string, string> = {
 export function statementFailure(cause: unknown): PgtalkError {
   const report = Object(cause) as Record<string, unknown>;
   const text = (field: string): string | undefined => (typeof report[field] === "string" ? report[field] : undefined);
-  const sqlstate = text("code")?.match(/^[0-9A-Z]{5}$/)?.[0];
+  // No SQLSTATE starts with E, while Node's own codes do: EPIPE.
+  const sqlstate = text("code")?.match(/^(?!E)[0-9A-Z]{5}$/)?.[0];
   if (sqlstate === "25006") {
     return new SqlSafetyError("read_only", `The statement tried to change data (${messageOf(cause)}).`, { cause });
   }

@@ -13,7 +13,7 @@ export interface FunctionEntry {
   /** Built in, or part of an extension. */
   shipped: boolean;
   language: string;
-  /** The body of a user's function in SQL. */
+  /** The definition of a user's function in SQL or PL/pgSQL, or the names of the functions of their aggregate. */
   source: string | null;
 }
 
@@ -21,10 +21,17 @@ const names = (list: string): ReadonlySet<string> => new Set(list.trim().split(/
 
 /** Too common to be worth a round trip to the catalogue. They also keep working where it cannot be read. */
 const EVERYDAY = names(`
-  abs age array_agg array_length avg bool_and bool_or btrim ceil char_length concat concat_ws count date date_part
-  date_trunc dense_rank extract floor generate_series initcap json_agg jsonb_agg lag lead left length like_escape lower
-  max min now percentile_cont position power rank replace right round row_number split_part sqrt stddev string_agg
-  substr substring sum timezone to_char to_date to_timestamp trunc unnest upper`);
+  abs age array_agg array_length array_position array_to_string avg bool_and bool_or btrim cardinality ceil ceiling
+  char_length concat concat_ws corr count cume_dist current_database current_setting date date_bin date_part date_trunc
+  dense_rank div every exp extract first_value floor format generate_series initcap json_agg json_array_elements
+  json_build_object jsonb_agg jsonb_array_elements jsonb_array_elements_text jsonb_array_length jsonb_build_object
+  jsonb_each jsonb_each_text jsonb_object_keys jsonb_typeof justify_interval lag last_value lead left length
+  like_escape ln log lower lpad ltrim make_date make_interval make_timestamp max md5 min mod mode now ntile overlaps
+  percent_rank percentile_cont percentile_disc pg_size_pretty pg_typeof position power rank regexp_match
+  regexp_matches regexp_replace regexp_split_to_table repeat replace reverse right round row_number row_to_json rpad
+  rtrim sign similar_to_escape split_part sqrt starts_with stddev stddev_pop stddev_samp string_agg string_to_array
+  strpos substr substring sum timezone to_char to_date to_json to_jsonb to_number to_timestamp to_tsquery to_tsvector
+  translate trunc unnest upper var_pop var_samp variance version width_bucket`);
 
 /** Volatile, yet they change nothing. */
 const HARMLESS = names(`
@@ -51,7 +58,7 @@ export function needsLookup(call: Call): boolean {
 }
 
 /** One row of JSON, so that "no such function" cannot be mistaken for "no answer". */
-export function lookupSql(calls: Call[]): string {
+export function lookupSql(wanted: string[]): string {
   return `
     SELECT json_build_object('functions', coalesce(json_agg(f), '[]'))::text FROM (
       SELECT n.nspname AS schema, p.proname AS name, l.lanname AS language, p.provolatile = 'v' AS volatile,
@@ -59,14 +66,20 @@ export function lookupSql(calls: Call[]): string {
         CASE WHEN p.provariadic = 0 THEN p.pronargs ELSE 100 END AS "mostArguments",
         EXISTS (SELECT FROM pg_catalog.pg_type t
                 WHERE t.oid IN (p.proargtypes[0], p.provariadic) AND t.typtype IN ('c', 'd', 'p')) AS "takesRow",
-        n.nspname IN ('pg_catalog', 'information_schema') OR EXISTS (
-          SELECT FROM pg_catalog.pg_depend d
-          WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e') AS shipped,
-        CASE WHEN l.lanname = 'sql' THEN p.prosrc END AS source
+        shipped,
+        CASE WHEN shipped THEN NULL
+          WHEN p.prokind = 'a' THEN (
+            SELECT concat_ws(' ', aggtransfn, aggfinalfn, aggcombinefn, aggmtransfn, aggminvtransfn, aggmfinalfn)
+            FROM pg_catalog.pg_aggregate WHERE aggfnoid = p.oid)
+          WHEN l.lanname IN ('sql', 'plpgsql') THEN pg_get_functiondef(p.oid) END AS source
       FROM pg_catalog.pg_proc p
       JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
       JOIN pg_catalog.pg_language l ON l.oid = p.prolang
-      WHERE p.proname IN (${[...new Set(calls.map((call) => quoteText(call.name)))].join(", ")})
+      CROSS JOIN LATERAL (
+        SELECT n.nspname IN ('pg_catalog', 'information_schema') OR EXISTS (
+          SELECT FROM pg_catalog.pg_depend d
+          WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e') AS shipped) origin
+      WHERE p.proname = ANY (ARRAY[${[...new Set(wanted)].map(quoteText).join(", ")}]::name[])
         AND 'pg_catalog.internal'::regtype <> ALL (p.proargtypes)
     ) f`;
 }
@@ -102,7 +115,7 @@ export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined
   }
 }
 
-function mayDoHarm({ name, volatile, shipped, language }: FunctionEntry): boolean {
+export function mayDoHarm({ name, volatile, shipped, language }: FunctionEntry): boolean {
   if (!shipped) return volatile && language !== "sql" && language !== "plpgsql";
   return volatile ? !HARMLESS.has(name) : HARMFUL.test(name);
 }

@@ -1,5 +1,7 @@
+import { setMaxListeners } from "node:events";
 import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import { type Call, callsIn } from "../sql/calls.js";
+import { explanationOf } from "../sql/explain.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { as } from "../sql/tree.js";
 import type { Driver, Isolation, Transaction } from "./driver.js";
@@ -30,6 +32,8 @@ export class Gateway {
   constructor(driver: Driver, options: GatewayOptions = {}) {
     this.#driver = driver;
     this.bounds = { ...resolveLimits(options), signal: options.signal };
+    // Many questions may share a signal, and Node would print a warning at the eleventh listener.
+    if (options.signal) setMaxListeners(0, options.signal);
   }
 
   /** The same database under other limits, or another signal. */
@@ -48,6 +52,7 @@ export class Gateway {
 
   /** Layer 1, for SQL from a model or a user. */
   async admit(sql: string, policy: Policy = READ): Promise<Admitted> {
+    if (typeof sql !== "string") throw new UsageError("invalid_option", "The statement must be a string.");
     const size = Buffer.byteLength(sql);
     if (size > this.bounds.maxStatementBytes) {
       const message = `The statement has ${size} bytes, over the limit of ${this.bounds.maxStatementBytes}.`;
@@ -65,7 +70,7 @@ export class Gateway {
   async lookUp(calls: Call[]): Promise<FunctionEntry[] | undefined> {
     if (calls.length === 0) return [];
     try {
-      return await this.catalogue<FunctionEntry[]>(lookupSql(calls), "functions");
+      return await this.catalogue<FunctionEntry[]>(lookupSql(calls.map((call) => call.name)), "functions");
     } catch (error) {
       if (error instanceof SqlExecutionError) return undefined;
       throw error;
@@ -74,7 +79,7 @@ export class Gateway {
 
   /** Runs a model's or a user's read through all three layers. */
   async read(sql: string | Admitted): Promise<Rows> {
-    const statement = typeof sql === "string" || sql.policy !== READ ? await this.admit(textOf(sql)) : sql;
+    const statement = typeof sql !== "object" || sql.policy !== READ ? await this.admit(textOf(sql)) : sql;
     const rows = await this.#runCapped(statement, "");
     if (this.#driver.kind === "owned" || new Set(rows.columns).size === rows.columns.length) return this.#cut(rows);
     // A host's rows are keyed by name, so two columns of one name have merged. Ask again under distinct names.
@@ -82,10 +87,14 @@ export class Gateway {
     return this.#cut({ ...apart, columns: rows.columns });
   }
 
-  /** The planner's tree for a SELECT, exactly as `read` would run it, as JSON text. Nothing is executed. */
-  async plan(statement: Admitted): Promise<string | undefined> {
-    if (statement.policy !== READ || !as(statement.tree, "SelectStmt")) return undefined;
-    return (await this.#runCapped(statement, "EXPLAIN (FORMAT JSON) ")).cells[0]?.[0] ?? undefined;
+  /** The planner's tree for what `read` would run, if that is any query. Nothing is executed. */
+  async plan(statement: Admitted): Promise<unknown> {
+    const explained = explanationOf(statement);
+    if (statement.policy !== READ || !(explained?.runs ?? as(statement.tree, "SelectStmt"))) return undefined;
+    // EXPLAIN ANALYZE runs its query to the end, with no cap on rows.
+    const planned = explained ? { ...statement, body: explained.query } : statement;
+    const roomy = this.with({ maxBytes: CEILINGS.maxBytes });
+    return jsonIn(await roomy.#runCapped(planned, "EXPLAIN (FORMAT JSON) "))?.[0]?.Plan;
   }
 
   /**
@@ -94,9 +103,8 @@ export class Gateway {
    */
   async catalogue<T>(sql: string, key: string): Promise<T> {
     checkKinds(await parse(sql), READ);
-    const { cells } = await this.#driver.read(sql, { ...this.bounds, maxBytes: CEILINGS.maxBytes });
-    const text = cells[0]?.[0];
-    const value: T | undefined = text?.startsWith("{") ? JSON.parse(text)[key] : undefined;
+    const rows = await this.#driver.read(sql, { ...this.bounds, maxBytes: CEILINGS.maxBytes });
+    const value: T | undefined = jsonIn(rows)?.[key];
     if (value === undefined) throw new SqlExecutionError("sql_error", "A catalogue query gave an unexpected result.");
     return value;
   }
@@ -154,6 +162,15 @@ export class Gateway {
   }
 }
 
+/** A host's function may answer with anything. */
+function jsonIn({ cells }: Rows): ReturnType<typeof JSON.parse> {
+  try {
+    return JSON.parse(cells[0]?.[0] ?? "");
+  } catch {
+    return undefined;
+  }
+}
+
 function textOf(sql: string | Statement): string {
-  return typeof sql === "string" ? sql : sql.text;
+  return typeof sql === "object" ? sql.text : sql;
 }

@@ -1,9 +1,10 @@
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ConnectionError, SqlExecutionError } from "../errors.js";
 import { Batch } from "./batch.js";
 import type { Link } from "./connection/endpoint.js";
 import type { Command, Outcome } from "./driver.js";
-import { connectionLost, statementFailure, timedOut, tooLarge } from "./failure.js";
+import { statementFailure, timedOut, tooLarge } from "./failure.js";
 import type { Bounds } from "./limits.js";
 
 /** How long past its timeout a statement may stay silent before we stop it ourselves. PGlite has no timeouts. */
@@ -48,8 +49,10 @@ export class Wire {
     signal?.addEventListener("abort", abort);
     this.#socket.prependListener("data", count);
     try {
+      const sent = performance.now();
       this.#link.client.query(batch);
-      const why = await Promise.race([stopped, batch.settled.catch((cause) => this.#fail(cause, timeoutMs))]);
+      const ended = batch.settled.catch((error) => this.#fail(error, timeoutMs, performance.now() - sent));
+      const why = await Promise.race([stopped, ended]);
       if (!why) return batch.outcomes;
       const arrived = [...batch.outcomes, { ...batch.current, truncated: true }];
       await this.#interrupt(batch, why === "large" ? 1 : 3);
@@ -94,13 +97,12 @@ export class Wire {
     this.#socket.destroy();
   }
 
-  #fail(cause: unknown, timeoutMs: number): never {
-    const { severity, code = "", message } = cause as { severity?: string; code?: string; message: string };
-    if (!severity || severity === "FATAL" || /^(08|57P)/.test(code)) {
-      this.destroy();
-      throw connectionLost(cause);
-    }
-    throw code === "57014" && message.includes("statement timeout") ? timedOut(timeoutMs) : statementFailure(cause);
+  #fail(error: unknown, timeoutMs: number, ranMs: number): never {
+    if (error instanceof ConnectionError) this.destroy();
+    // A timeout and someone else's cancel share a SQLSTATE, and their messages are translated.
+    throw error instanceof SqlExecutionError && error.sqlstate === "57014" && ranMs >= timeoutMs
+      ? timedOut(timeoutMs)
+      : error;
   }
 
   /**

@@ -66,8 +66,15 @@ export interface Reply {
   outputTokens: number;
   /** Whatever the provider needs to see again on the next request, such as signed reasoning. */
   raw?: unknown;
-  /** The probability of the least likely token that was written, where the model can tell. */
-  confidence?: number;
+  /** Where the model can tell: the other ways in which the reply might well have gone on. */
+  forks?: Fork[];
+}
+
+export interface Fork {
+  /** The reply up to and with a token that was not chosen. It can be given back as `begin`. */
+  text: string;
+  /** That token's probability, over that of the one that was written. */
+  odds: number;
 }
 
 /** What a model reports while it is being fetched, prepared or waited for. */

@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import { type Column, fullName, type Snapshot, type Table } from "../schema/snapshot.js";
-import { wordsOf } from "../schema/words.js";
+import { singular, wordsOf } from "../schema/words.js";
 
 /** What a model may not see. The user always sees everything. */
 export interface PrivacyOptions {
@@ -12,31 +12,47 @@ export interface PrivacyOptions {
   noRows?: boolean | undefined;
 }
 
-const SECRET =
-  /pass(word|wd|phrase|code|hash)|(^|_)(pwd?|pass|otp|totp|salt|jwt|cvv|cvc)(_|$)|secret(?!ar)|credential|token(_|$)|(api|access|private|auth|signing|encryption|ssh|license|session)_?key/;
-const ABOUT_A_SECRET = /_(at|on|date|count|type|used|expiry|expires|length|required|enabled|rate)$/;
+const SECRET = new RegExp(
+  [
+    "pass(word|wd|phrase|code|hash)|secret(?!ar)|credential",
+    "(^|_)(pwd?|pass|otp|totp|salt|jwt|cvv|cvc)(_|$)|(^|_)pin(_hash)?$",
+    "token(_|$|hash)|(access|refresh|auth|api)_?tokens",
+    "(api|access|private|auth|signing|encryption|ssh|licen[cs]e|session|master|hmac|stripe|webhook|hashed)_?key",
+    "(^|_)key_(hash|digest)|(recovery|backup|reset)_codes?",
+  ].join("|"),
+);
+const ABOUT_A_SECRET = /_(id|at|on|date|count|type|used|expiry|expires|length|required|enabled|rate)$/;
+/** In a table such as `api_keys`, these hold what it is named for. */
+const THE_THING_ITSELF = /^(key|value|hash|digest|code)$/;
 
-/** `type` is the column's, where it is known: a date or a flag is no secret, whatever it is called. */
-function looksSecret(column: string, type = ""): boolean {
+/** `type` is the column's, where it is known: a date, a flag or a measure is no secret, whatever it is called. */
+function looksSecret(column: string, type = "", table = ""): boolean {
   const name = wordsOf(column).join("_");
-  return SECRET.test(name) && !ABOUT_A_SECRET.test(name) && !/^(boolean|date|timestamp)/.test(type);
+  if (ABOUT_A_SECRET.test(name) || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
+  return SECRET.test(name) || (THE_THING_ITSELF.test(name) && SECRET.test(wordsOf(table).map(singular).join("_")));
 }
 
 /** Which columns are private, by name, so that it also judges tables that are newer than the snapshot. */
 export class PrivateColumns {
   readonly #named: Set<string>;
   readonly #cleared: Set<string>;
-  /** Whether the snapshot has any at all. */
-  readonly any: boolean;
+  /** The names of those in the snapshot. */
+  readonly names: ReadonlySet<string>;
   readonly #known: Set<string>;
 
   constructor(snapshot: Snapshot | undefined, options: PrivacyOptions) {
-    const resolve = (specs: string[] = []): string[] => specs.flatMap((spec) => columnsNamed(spec, snapshot));
-    this.#named = new Set(resolve(options.private));
-    this.#cleared = new Set(resolve(options.public));
+    const resolve = (option: "private" | "public", specs = options[option] ?? []): Set<string> => {
+      if (Array.isArray(specs) && specs.every((spec) => typeof spec === "string")) {
+        return new Set(specs.flatMap((spec) => columnsNamed(spec, snapshot)));
+      }
+      throw new UsageError("invalid_option", `${option} must be a list of names, such as ["users.email"].`);
+    };
+    this.#named = resolve("private");
+    this.#cleared = resolve("public");
     const tables = snapshot?.tables ?? [];
     this.#followForeignKeys(tables);
-    this.any = tables.some((table) => table.columns.some((column) => this.covers(table, column)));
+    const covered = tables.flatMap((table) => table.columns.filter((column) => this.covers(table, column)));
+    this.names = new Set(covered.map((column) => column.name));
     this.#known = new Set(tables.flatMap((table) => table.columns.map((column) => column.name)));
   }
 
@@ -52,7 +68,7 @@ export class PrivateColumns {
   /** `tables` are the full names of a table and its ancestors. */
   has(tables: string[], column: string, type?: string): boolean {
     const listed = (set: Set<string>): boolean => tables.some((table) => set.has(`${table}\0${column}`));
-    return listed(this.#named) || (looksSecret(column, type) && !listed(this.#cleared));
+    return listed(this.#named) || (tables.some((table) => looksSecret(column, type, table.split(".").at(-1))) && !listed(this.#cleared));
   }
 
   /** Both ends of a foreign key hold the same values. */
@@ -60,6 +76,10 @@ export class PrivateColumns {
     const pairs = tables
       .flatMap((table) => table.links.filter((link) => link.declared && link.from === table))
       .flatMap(({ from, columns, to, targets }) => columns.map((name, at) => [key(from, name), key(to, targets[at])]));
+    for (const table of tables) {
+      const secrets = table.links.length > 0 ? table.columns.filter((column) => this.covers(table, column)) : [];
+      for (const { name } of secrets) this.#named.add(key(table, name));
+    }
     for (const named of this.#named) {
       for (const pair of pairs) if (pair.includes(named)) for (const end of pair) this.#named.add(end);
     }

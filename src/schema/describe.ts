@@ -10,6 +10,8 @@ export interface Detail {
   forWriting?: boolean;
   /** Leaves out comments on columns, to save room. */
   brief?: boolean;
+  /** Leaves out what says little for its length, since every token costs a small model time. */
+  terse?: boolean;
 }
 
 const SHORT_TYPES: Record<string, string> = {
@@ -21,7 +23,7 @@ const SHORT_TYPES: Record<string, string> = {
   "timestamp with time zone": "timestamptz",
   "time without time zone": "time",
 };
-const MOST = { categories: 8, labels: 40, keys: 20, comment: 300 };
+const MOST = { categories: 8, labels: 40, keys: 20, comment: 300, terseComment: 120 };
 
 /** A table on one line, in a shorthand of DDL that every model reads well. */
 export function describeTable(table: Table, detail: Detail): string {
@@ -50,30 +52,36 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
   else if (detail.forWriting && column.notNull) words.push("NOT NULL");
   if (link) words.push(reference(link));
-  const comment = detail.brief ? undefined : usefulComment(table, column);
-  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, detail.samples.get(column));
+  const { brief, terse = false } = detail;
+  const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
+  const sample = terse && link ? undefined : detail.samples.get(column);
+  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse);
   return words.join(" ") + remark([comment, values]);
 }
 
-function describeValues({ labels }: Column, sample: Sample | undefined): string | undefined {
+function describeValues({ labels }: Column, sample: Sample | undefined, terse: boolean): string | undefined {
   if (labels) return some(labels.map(quoteText), MOST.labels);
   if (sample?.keys.size) {
     const keys = [...sample.keys].map(([key, values]) => `${JSON.stringify(key)}: ${values.slice(0, 3).join("|")}`);
     return `{${some(keys, MOST.keys)}}`;
   }
-  const [first] = sample?.values ?? [];
+  const first = sample?.values.find((value) => value.trim());
   if (!sample || first === undefined) return undefined;
-  const whole = sample.category && sample.values.length <= MOST.categories;
-  return whole ? sample.values.map(quoteText).join(", ") : `e.g. ${quoteText(first)}`;
+  if (sample.category && sample.values.length <= MOST.categories) return sample.values.map(quoteText).join(", ");
+  // Each digit is a token of its own, so an address or a telephone number is dear.
+  const dear = first.length > 24 || /@|\/\/|www\.|(\d\D*){9}/.test(first);
+  return terse && dear ? undefined : `e.g. ${quoteText(first)}`;
 }
 
 const EMPTY_WORDS = new Set(termsOf("unique identifier id foreign primary key referencing references table name"));
 
 /** "The name of the city" tells a model nothing that `city.name` does not. */
-function usefulComment(table: Table, { name, comment }: Column): string | undefined {
+function usefulComment(table: Table, { name, comment }: Column, terse: boolean): string | undefined {
   const known = new Set(termsOf(`${table.name} ${name}`));
-  const tells = termsOf(comment ?? "").some((term) => !known.has(term) && !EMPTY_WORDS.has(term));
-  return tells ? comment?.slice(0, MOST.comment) : undefined;
+  const news = termsOf(comment ?? "").filter((term) => !known.has(term) && !EMPTY_WORDS.has(term));
+  // A comment that names its column again and adds one word, "located" or "used", is a gloss.
+  const isGloss = terse && news.length === 1 && termsOf(name).every((term) => termsOf(comment ?? "").includes(term));
+  return news.length === 0 || isGloss ? undefined : comment?.slice(0, terse ? MOST.terseComment : MOST.comment);
 }
 
 function reference({ to, targets }: Link): string {

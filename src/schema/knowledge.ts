@@ -4,32 +4,62 @@ import type { Gateway } from "../gateway/gateway.js";
 import { readSamples, type Samples } from "./samples.js";
 import type { TableSearch } from "./search.js";
 import { type Column, readSnapshot, type Snapshot, type Table } from "./snapshot.js";
+import { OUTLINE_SQL } from "./snapshot-query.js";
 
 /** A large catalogue may take longer than a question's queries are allowed to. */
 const SNAPSHOT_TIMEOUT_MS = 30_000;
+
+interface Reading {
+  snapshot: Promise<Snapshot | undefined>;
+  stop: AbortController;
+  /** How many have asked for it, less those that gave up. */
+  waiting: number;
+}
 
 /** What is known of one database. It is read once and shared by every question; to read again, make a new one. */
 export class Knowledge {
   /** Why there is no snapshot. The server's refusal is remembered; a broken connection is not. */
   failure: PgtalkError | undefined;
-  #snapshot: Promise<Snapshot | undefined> | undefined;
+  #reading: Reading | undefined;
+  #fallback: Snapshot | undefined;
   #search: TableSearch | undefined;
   readonly #samples: Samples = new Map();
   readonly #sampled = new Set<Column>();
 
-  snapshot(gateway: Gateway): Promise<Snapshot | undefined> {
-    // Other questions may be waiting for it, so one question's signal does not stop the read.
-    this.#snapshot ??= readSnapshot(gateway.with({ signal: undefined, timeoutMs: SNAPSHOT_TIMEOUT_MS })).catch(
-      (error) => {
-        if (error instanceof SqlExecutionError || error instanceof SqlSafetyError) {
-          this.failure = error;
-          return undefined;
-        }
-        this.#snapshot = undefined;
-        throw error;
-      },
-    );
-    return abortable(this.#snapshot, gateway.bounds.signal);
+  /** Undefined if the server refuses to give one. */
+  async snapshot(gateway: Gateway): Promise<Snapshot | undefined> {
+    this.#reading ??= this.#read(gateway);
+    const reading = this.#reading;
+    reading.waiting++;
+    try {
+      return await abortable(reading.snapshot, gateway.bounds.signal);
+    } catch (error) {
+      // Other questions may be waiting for it, so only the last one to give up stops the read.
+      if (--reading.waiting === 0) {
+        reading.stop.abort();
+        this.#reading = undefined;
+      }
+      throw error;
+    }
+  }
+
+  /** For tools, where there is no snapshot: one more try, and then names and types alone. */
+  async fallback(gateway: Gateway): Promise<Snapshot> {
+    const outline = (error: unknown): Promise<Snapshot> =>
+      error instanceof SqlExecutionError ? readSnapshot(gateway, OUTLINE_SQL) : Promise.reject(error);
+    this.#fallback ??= await readSnapshot(gateway).catch(outline);
+    return this.#fallback;
+  }
+
+  #read(gateway: Gateway): Reading {
+    const stop = new AbortController();
+    const timeoutMs = Math.max(SNAPSHOT_TIMEOUT_MS, gateway.bounds.timeoutMs);
+    const snapshot = readSnapshot(gateway.with({ signal: stop.signal, timeoutMs })).catch((error) => {
+      if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+      this.failure = error;
+      return undefined;
+    });
+    return { snapshot, stop, waiting: 0 };
   }
 
   async search(snapshot: Snapshot): Promise<TableSearch> {

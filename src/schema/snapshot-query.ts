@@ -46,3 +46,21 @@ SELECT json_build_object('snapshot', json_build_object(
     SELECT coalesce(json_agg(json_build_array(k.conrelid, k.conkey, k.confrelid, k.confkey) ORDER BY k.conkey, k.conname), '[]')
     FROM pg_catalog.pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0)
 ))::text`;
+
+/** The same shape with names and types alone, for where the full read is refused or takes too long. */
+export const OUTLINE_SQL = `
+SELECT json_build_object('snapshot', json_build_object(
+  'timeZone', current_setting('TimeZone'),
+  'tables', coalesce(json_agg(json_build_array(
+    quote_ident(table_schema) || '.' || table_name, table_schema, table_name, CASE table_type WHEN 'VIEW' THEN 'v' ELSE 'r' END,
+    table_schema = current_schema, 0, NULL, NULL, columns) ORDER BY table_schema, table_name), '[]'),
+  'types', '[]'::json, 'enums', '[]'::json, 'uniques', '[]'::json, 'foreignKeys', '[]'::json
+))::text
+FROM information_schema.tables
+JOIN (
+  SELECT table_schema, table_name, json_agg(json_build_array(
+    ordinal_position, column_name, '', udt_name, is_nullable = 'NO', is_generated <> 'NEVER',
+    column_default IS NOT NULL OR is_identity = 'YES', NULL) ORDER BY ordinal_position) AS columns
+  FROM information_schema.columns GROUP BY 1, 2
+) c USING (table_schema, table_name)
+WHERE table_schema !~ '^pg_' AND table_schema <> 'information_schema'`;

@@ -89,8 +89,8 @@ export function otherEnd(link: Link, table: Table): Table {
   return link.from === table ? link.to : link.from;
 }
 
-export async function readSnapshot(gateway: Gateway): Promise<Snapshot> {
-  const catalogue = await gateway.catalogue<Catalogue>(SNAPSHOT_SQL, "snapshot");
+export async function readSnapshot(gateway: Gateway, sql = SNAPSHOT_SQL): Promise<Snapshot> {
+  const catalogue = await gateway.catalogue<Catalogue>(sql, "snapshot");
   const rows = new Map(catalogue.tables.map((row) => [row[0], row]));
   const toColumn = columnReader(catalogue);
   const byId = new Map<Id, Table>();

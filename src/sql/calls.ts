@@ -1,4 +1,3 @@
-import type { Node } from "libpg-query";
 import { as, nameParts, nodesOf } from "./tree.js";
 
 /** A place where a statement calls a function, or might. */
@@ -10,7 +9,7 @@ export interface Call {
   form: "call" | "field" | "row field";
 }
 
-export function callsIn(tree: Node): Call[] {
+export function callsIn(tree: unknown): Call[] {
   const calls = nodesOf(tree, "FuncCall").map((call): Call => {
     const parts = nameParts(call.funcname);
     return { schema: parts.at(-2), name: parts.at(-1) ?? "", argumentCount: call.args?.length ?? 0, form: "call" };
@@ -30,4 +29,13 @@ export function callsIn(tree: Node): Call[] {
     if (name) calls.push(field(name, form));
   }
   return calls;
+}
+
+/** The operators that are written out. Each calls a function. */
+export function operatorsIn(tree: unknown): string[] {
+  const names = [
+    ...nodesOf(tree, "A_Expr").map((expression) => expression.name),
+    ...nodesOf(tree, "SubLink").map((link) => link.operName),
+  ];
+  return names.flatMap((name) => nameParts(name).at(-1) ?? []);
 }

@@ -24,7 +24,12 @@ interface Scope {
   outer: Scope | undefined;
 }
 
-type Relations = (range: RangeVar) => Traced[];
+/** Where marks come from. */
+export interface Origins {
+  relation(range: RangeVar): Traced[];
+  /** Whether an expression calls something that may give a marked value, whatever its arguments are. */
+  reveals(expression: unknown): boolean;
+}
 
 export function unknownColumns(marked: boolean): Traced[] {
   return [{ name: undefined, marked, several: true }];
@@ -38,12 +43,12 @@ export function anyMarked(columns: Traced[]): boolean {
  * Follows marked columns to a query's output. It errs one way only: whatever it does not understand is marked.
  * Filters, joins and ordering decide which rows appear, and pass on no mark.
  */
-export function trace(query: Node | undefined, relations: Relations): Traced[] {
-  return new Tracer(relations).select(as(query, "SelectStmt"), undefined);
+export function trace(query: Node | undefined, origins: Origins): Traced[] {
+  return new Tracer(origins).select(as(query, "SelectStmt"), undefined);
 }
 
 class Tracer {
-  constructor(private readonly relations: Relations) {}
+  constructor(private readonly origins: Origins) {}
 
   select(select: SelectStmt | undefined, outer: Scope | undefined): Traced[] {
     if (!select) return unknownColumns(true);
@@ -97,7 +102,7 @@ class Tracer {
       return source.columns;
     };
     const range = as(item, "RangeVar");
-    if (range) return add(cteNamed(range, scope) ?? this.relations(range), range.alias, range.relname);
+    if (range) return add(cteNamed(range, scope) ?? this.origins.relation(range), range.alias, range.relname);
     const sample = as(item, "RangeTableSample");
     if (sample) return this.#from(sample.relation, scope);
     const subquery = as(item, "RangeSubselect");
@@ -127,19 +132,17 @@ class Tracer {
   }
 
   #marked(expression: unknown, scope: Scope): boolean {
-    const counted = new Set(
-      nodesOf(expression, "FuncCall")
-        .flatMap((call) => (isCount(call) ? [...walk(call)] : []))
-        .map(([, node]) => node),
-    );
-    for (const [field, node] of walk(expression, (field) => field === "SubLink")) {
-      if (counted.has(node)) continue;
+    if (this.origins.reveals(expression)) return true;
+    const tests = [
+      ...nodesOf(expression, "FuncCall").filter(isCount),
+      ...nodesOf(expression, "SubLink").filter((link) => link.subLinkType === "EXISTS_SUBLINK"),
+    ];
+    const tested = new Set([...walk(tests)].map(([, node]) => node));
+    // Not every subquery is a SubLink: JSON_ARRAY(SELECT …) is not.
+    for (const [field, node] of walk(expression, (field) => field === "SelectStmt")) {
+      if (tested.has(node)) continue;
       if (field === "ColumnRef" && referenceMarked((node as { fields: Node[] }).fields, scope)) return true;
-      if (field === "SubLink") {
-        const { subLinkType, subselect, testexpr } = node as { subLinkType: string; subselect: Node; testexpr?: Node };
-        if (subLinkType === "EXISTS_SUBLINK") continue;
-        if (this.#marked(testexpr, scope) || anyMarked(this.select(as(subselect, "SelectStmt"), scope))) return true;
-      }
+      if (field === "SelectStmt" && anyMarked(this.select(node, scope))) return true;
     }
     return false;
   }

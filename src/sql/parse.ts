@@ -5,7 +5,7 @@ import { messageOf, SqlExecutionError, SqlSafetyError } from "../errors.js";
 export interface Statement {
   /** The text as it was given. */
   text: string;
-  /** The text up to its closing semicolon, if it has one. It may end in a `--` comment. */
+  /** The text without the semicolons around it, at the same positions. It may end in a `--` comment. */
   body: string;
   /** Its `location`s count UTF-8 bytes of `text`. */
   tree: Node;
@@ -25,8 +25,10 @@ export async function parse(text: string): Promise<Statement> {
       `Send one statement at a time; this text has ${statements.length}.`,
     );
   }
-  const end = first.stmt_len ? (first.stmt_location ?? 0) + first.stmt_len : undefined;
-  return { text, body: Buffer.from(text).subarray(0, end).toString(), tree: first.stmt };
+  const [bytes, start] = [Buffer.from(text), first.stmt_location ?? 0];
+  const lead = bytes.subarray(0, start).toString().replaceAll(";", " ");
+  const rest = bytes.subarray(start, first.stmt_len ? start + first.stmt_len : undefined).toString();
+  return { text, body: lead + rest, tree: first.stmt };
 }
 
 function syntaxError(cause: unknown): never {

@@ -1,17 +1,20 @@
-import type { Table } from "../../schema/snapshot.js";
 import { termsOf } from "../../schema/words.js";
+import type { Briefing } from "../briefing.js";
 import { type Evidence, unsupportedFigures } from "./figures.js";
 
 /** How an answer begins when the database does not hold what was asked for. */
 export const CANNOT_ANSWER = "The database cannot answer this";
 
 const DECLINES =
-  /\b(cannot|can['’]?t|can not|unable|could ?n['’o]t|not (able|possible|allowed|permitted)|read-only|refused|(does|do) ?n['’o]t (have|hold|contain|store|record|track|include|exist)|no (such|table|column|data|information|way))\b/i;
-const ABOUT_SCHEMA = /\b(tables?|columns?|schemas?|views?|keys?|index(es)?|database|sql|query|queries|you)\b/i;
+  /\b(cannot|can['’]?t|can not|unable|could ?n['’o]t|won['’]t|not (able|possible|allowed|permitted)|read-only|only read|refused|blocked|denied|failed|timed out|too (costly|expensive)|(does|do) ?n['’o]t (have|hold|contain|store|record|track|include|exist)|no (such|table|column|data|information|way))\b/i;
+/** "Anything else?" after a claim asks nothing about the question. */
+const ASKS_BACK = /^[^.!]*\?|\b(do you mean|did you mean|clarify|specify|which one)\b/i;
+const ABOUT_SCHEMA =
+  /\b(tables|columns?|schemas?|views|(primary|foreign) keys?|index(es)?|sql|query|queries|structure|describe|relat(ed?|ionships?)|(what|which) (table|view)|(what|who) (are|can) you|can i ask|(about|what is|what['’]s)( in)? (this|the|my) database)\b/i;
 
 /** Whether a reply says that it cannot answer, or asks something back. */
 export function declines(text: string): boolean {
-  return DECLINES.test(text) || text.trimEnd().endsWith("?");
+  return DECLINES.test(text) || ASKS_BACK.test(text);
 }
 
 /** What is wrong with an answer: one wording for the model, and one for the user should the model insist. */
@@ -26,14 +29,16 @@ interface Claim {
   evidence: Evidence;
   /** Whether any tool gave a result in this turn. */
   looked: boolean;
-  /** The tables that the model was shown. */
-  tables: Table[];
+  briefing: Briefing;
 }
 
-export function objectionTo({ question, answer, evidence, looked, tables }: Claim): Objection | undefined {
+export function objectionTo({ question, answer, evidence, looked, briefing }: Claim): Objection | undefined {
+  const { tables, omitted, schema } = briefing;
   const aboutSchema = ABOUT_SCHEMA.test(question);
-  const counts = aboutSchema ? [tables.length, ...tables.map((table) => table.columns.length)].join(" ") : "";
-  const figures = unsupportedFigures(answer, { ...evidence, texts: [...evidence.texts, counts] }).join(", ");
+  const ofKind = (kind: string): number => tables.filter((table) => table.kind === kind).length;
+  const counts = [tables.length + omitted, ...tables.flatMap((table) => [ofKind(table.kind), table.columns.length])];
+  const texts = [...evidence.texts, ...(aboutSchema && !evidence.results.length ? [schema, counts.join(" ")] : [])];
+  const figures = unsupportedFigures(answer, { ...evidence, texts }).join(", ");
   if (figures) {
     return {
       toModel: `No result of this turn holds ${figures}. Get the figure with run_query, or answer again without it. Earlier turns may be out of date.`,
@@ -43,7 +48,8 @@ export function objectionTo({ question, answer, evidence, looked, tables }: Clai
   if (looked || aboutSchema || declines(answer)) return undefined;
   const names = new Set(tables.flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => termsOf(name)));
   const aboutData = termsOf(`${question} ${answer}`).some((term) => names.has(term));
-  if (!aboutData || answer.trim().split(/\s+/).length < 2) return undefined;
+  const aboutValues = briefing.matches.length > 0;
+  if (!(aboutData || aboutValues) || /^(ok|okay|done)\W*$/i.test(answer)) return undefined;
   return {
     toModel: `You answered without running a query. Check with run_query, or begin your answer with "${CANNOT_ANSWER}".`,
     toUser: "The model ran no query, so nothing in the database supports this answer.",

@@ -7,6 +7,9 @@ import { quoteName, quoteText } from "../../sql/quote.js";
 
 // A small model copies what it is shown. Examples made from the schema itself show it the real names and joins.
 
+/** A reply that is begun with SELECT has this one way to say that the schema holds no answer. */
+export const NO_QUERY = "SELECT NULL";
+
 const spoken = ({ name }: { name: string }): string => wordsOf(name).join(" ");
 const one = (table: Table): string => singular(spoken(table));
 const many = (table: Table): string =>
@@ -15,49 +18,64 @@ const many = (table: Table): string =>
     .replace(/(?<=s|x|ch|sh)$/, "e")}s`;
 const sql = (column: Column): string => quoteName(column.name);
 
-/** The parts that a table's columns can play in a question. */
-function partsOf(table: Table, samples: Samples): Partial<Record<"label" | "measure" | "category", Column>> {
+/** A table, with the parts that its columns can play in a question. */
+interface Cast {
+  table: Table;
+  label: Column | undefined;
+  measure: Column | undefined;
+  category: Column | undefined;
+}
+
+function castOf(table: Table, samples: Samples): Cast {
   const keys = new Set([
     ...table.primaryKey,
     ...table.links.flatMap((link) => (link.from === table ? link.columns : link.targets)),
   ]);
-  const plain = table.columns.filter(({ name }) => !keys.has(name) && !/id$/i.test(name));
-  const texts = plain.filter((column) => column.family === "text");
-  const label = texts.find(({ name }) => /name|title/i.test(name)) ?? texts[0];
-  const valued = plain.filter((column) => column !== label && sampleOf(column, samples) !== undefined);
+  const plain = table.columns.filter(({ name, generated }) => !keys.has(name) && !/id$/i.test(name) && !generated);
+  const texts = plain.filter((column) => column.family === "text" && wordsIn(column, samples).length > 0);
+  const named = plain.find(({ name, family }) => family === "text" && /name|title/i.test(name));
+  const label = named ?? texts[0];
+  const valued = plain.filter((column) => column !== label && wordsIn(column, samples).length > 1);
+  const numbers = plain.filter((column) => column.family === "number");
   return {
+    table,
     label,
-    measure: plain.find((column) => column.family === "number"),
+    measure: numbers.find(({ name }) => !/year|code|no$|number$|zip/i.test(name)) ?? numbers[0],
     category: valued.find((column) => column.labels || samples.get(column)?.category) ?? valued[0],
   };
 }
 
-function sampleOf(column: Column, samples: Samples): string | undefined {
-  return (column.labels ?? samples.get(column)?.values)?.find((value) => /^\p{L}.{0,24}$/u.test(value));
+/** Those of a column's values that are short words. */
+function wordsIn(column: Column, samples: Samples): string[] {
+  return (column.labels ?? samples.get(column)?.values ?? []).filter((value) => /^\p{L}[^@]{0,20}(?<=\S)$/u.test(value));
 }
 
 export function readExamples(tables: Table[], samples: Samples): Example[] {
-  const cast = tables.filter((table) => table.kind === "table").map((table) => ({ table, ...partsOf(table, samples) }));
-  const links = cast
-    .flatMap(({ table }) => table.links.filter((link) => link.from === table && link.to !== table))
-    .flatMap((link) => {
-      const [child, parent] = [link.from, link.to].map((end) => cast.find(({ table }) => table === end));
-      return child && parent?.label && link.columns.length === 1 ? [{ link, child, parent, label: parent.label }] : [];
-    });
+  const cast = tables.filter((table) => table.kind === "table").map((table) => castOf(table, samples));
+  const links = cast.flatMap((child) =>
+    child.table.links.flatMap((link) => {
+      const label = cast.find(({ table }) => table === link.to)?.label;
+      // Of two links between the same tables, a question could not say which it means.
+      const plain = child.table.links.filter(({ from, to }) => from === link.from && to === link.to).length === 1;
+      if (link.from !== child.table || link.to === link.from || link.columns.length > 1 || !label || !plain) return [];
+      const join = `${link.to.ref} JOIN ${link.from.ref} ON ${joinCondition(link)}`;
+      return [{ link, child, label, join, name: `${link.to.ref}.${sql(label)}` }];
+    }),
+  );
   // Each example takes the next table or link in turn, so that between them they show as many as they can.
   let turn = 0;
   const next = <T>(choices: T[]): T[] => (choices.length > 0 ? [choices[turn++ % choices.length] as T] : []);
-  const measured = cast.flatMap(({ table, label, measure }) => (label && measure ? [{ table, label, measure }] : []));
-  const grouped = cast.flatMap(({ table, category }) => (category ? [{ table, category }] : []));
-  const joined = ({ from, to, ...link }: Link): string =>
-    `${to.ref} JOIN ${from.ref} ON ${joinCondition({ from, to, ...link })}`;
+  const measured = cast.flatMap(({ table, label, measure }) => (measure ? [{ table, label, measure }] : []));
+  const ranked = measured.flatMap(({ label, ...rest }) => (label ? [{ ...rest, label }] : []));
+  const grouped = cast.flatMap(({ category, ...rest }) => (category ? [{ ...rest, category }] : []));
 
   return [
-    ...next(links).map(({ link, label }) => ({
-      question: `Which ${one(link.to)} has the most ${many(link.from)}? Give the ${spoken(label)}.`,
-      sql: `SELECT ${link.to.ref}.${sql(label)} FROM ${joined(link)} GROUP BY ${link.to.ref}.${sql(label)} ORDER BY count(*) DESC LIMIT 1`,
+    ...next(links).map(({ link, label, join, name }) => ({
+      question: `What is the ${spoken(label)} of the ${one(link.to)} with the most ${many(link.from)}?`,
+      sql: `SELECT ${name} FROM ${join} GROUP BY ${name} ORDER BY count(*) DESC LIMIT 1`,
     })),
-    ...next(measured).map(({ table, label, measure }) => ({
+    { question: "Why do glaciers look blue?", sql: NO_QUERY },
+    ...next(ranked).map(({ table, label, measure }) => ({
       question: `What are the ${spoken(label)} and ${spoken(measure)} of ${many(table)} whose ${spoken(measure)} is above average?`,
       sql: `SELECT ${sql(label)}, ${sql(measure)} FROM ${table.ref} WHERE ${sql(measure)} > (SELECT avg(${sql(measure)}) FROM ${table.ref})`,
     })),
@@ -69,15 +87,24 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       question: `Show each ${spoken(category)} with at least 2 ${many(table)}, and how many it has.`,
       sql: `SELECT ${sql(category)}, count(*) FROM ${table.ref} GROUP BY ${sql(category)} HAVING count(*) >= 2`,
     })),
-    ...next(links).flatMap(({ link, label }) => {
-      const value = sampleOf(label, samples);
-      if (value === undefined) return [];
-      return {
-        question: `How many ${many(link.from)} does ${value} have?`,
-        sql: `SELECT count(*) FROM ${joined(link)} WHERE ${link.to.ref}.${sql(label)} = ${quoteText(value)}`,
-      };
-    }),
-    ...next(measured).map(({ table, label, measure }) => ({
+    ...next(cast).map(({ table }) => ({ question: `Which ${many(table)} have a purple zeppelin?`, sql: NO_QUERY })),
+    ...next(links).flatMap(({ link, label, join, name }) =>
+      wordsIn(label, samples)
+        .slice(0, 1)
+        .map((value) => ({
+          question: `How many ${many(link.from)} does ${value} have?`,
+          sql: `SELECT count(*) FROM ${join} WHERE ${name} = ${quoteText(value)}`,
+        })),
+    ),
+    ...next(grouped).map(({ table, category }) => ({
+      question: `Which ${spoken(category)} is the most common among ${many(table)}?`,
+      sql: `SELECT ${sql(category)} FROM ${table.ref} GROUP BY ${sql(category)} ORDER BY count(*) DESC LIMIT 1`,
+    })),
+    ...next(measured).map(({ table, measure }) => ({
+      question: `Give the average and maximum ${spoken(measure)} of all ${many(table)}.`,
+      sql: `SELECT avg(${sql(measure)}), max(${sql(measure)}) FROM ${table.ref}`,
+    })),
+    ...next(ranked).map(({ table, label, measure }) => ({
       question: `What is the ${spoken(label)} of the ${one(table)} with the lowest ${spoken(measure)}?`,
       sql: `SELECT ${sql(label)} FROM ${table.ref} ORDER BY ${sql(measure)} ASC LIMIT 1`,
     })),
@@ -98,7 +125,7 @@ function nullGuard({ from, columns: [name = ""] }: Link): string {
 export function writeExamples(tables: Table[], samples: Samples): Example[] {
   const keyed = tables.filter((table) => table.kind === "table" && table.primaryKey.length === 1);
   const examples = keyed.flatMap((table): Example[] => {
-    const { label, measure } = partsOf(table, samples);
+    const { label, measure } = castOf(table, samples);
     if (!label) return [];
     const key = quoteName(String(table.primaryKey));
     return [

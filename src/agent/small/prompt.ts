@@ -2,7 +2,7 @@ import type { Message, ModelRequest } from "../../model/model.js";
 import type { Example } from "../../notes/notes.js";
 import { clock, valueHint } from "../prompts.js";
 import type { Task } from "../task.js";
-import { readExamples, writeExamples } from "./examples.js";
+import { NO_QUERY, readExamples, writeExamples } from "./examples.js";
 
 const FENCE = "```";
 export const BEGUN_QUERY = `${FENCE}sql\nSELECT`;
@@ -22,7 +22,7 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
   ];
   const job = write
     ? "Write one PostgreSQL statement that makes the change."
-    : "Write one PostgreSQL query that answers the question.";
+    : `Write one PostgreSQL query that answers the question, or ${NO_QUERY} if the database does not hold the answer.`;
   return {
     system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}`,
     examples: (write ? writeExamples : readExamples)(tables, samples).flatMap(exchange),

@@ -1,13 +1,14 @@
 import { createHash, randomInt } from "node:crypto";
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
-import type { ModelRequest, Reply } from "../model.js";
+import type { Fork, ModelRequest, Reply } from "../model.js";
 import { Transcript } from "../transcript.js";
 
 /**
  * llama.cpp is asked only for its likeliest tokens and their probabilities, and the choice is made here. So a token
- * that `allows` refuses costs no second evaluation, and `confidence` means the same at every temperature.
+ * that `allows` refuses costs no second evaluation, and the tokens that were passed over are known.
  */
 const CANDIDATES = { temperature: 1, topK: 64, topP: 1, yieldEogToken: true };
+const FORKS = { most: 5, leastOdds: 0.01 };
 
 /** Writes a reply of at most `limit` tokens. The sequence holds the whole prompt but for `unread`. */
 export async function write(
@@ -26,7 +27,7 @@ export async function write(
   const allowed = (token: Token) => !allows || allows(transcript.text + textWith(token).replace(/\uFFFD+$/, ""));
 
   let outputTokens = 0;
-  let confidence = 1;
+  const forks: Fork[] = [];
   let ended = false;
   let token: Token | undefined;
   const steps = sequence.evaluateWithMetadata(unread, { probabilities: true }, CANDIDATES);
@@ -41,7 +42,11 @@ export async function write(
         // Ending the reply is no substitute: half a statement may well run.
         token = [...likely.keys()].find((other) => !model.isSpecialToken(other) && allowed(other)) ?? token;
       }
-      confidence = Math.min(confidence, likely.get(token) ?? 0);
+      for (const [other, chance] of [...likely].slice(0, FORKS.most)) {
+        const odds = chance / (likely.get(token) ?? 1);
+        if (other === token || odds < FORKS.leastOdds || model.isSpecialToken(other) || !allowed(other)) continue;
+        forks.push({ text: transcript.text + textWith(other), odds });
+      }
       const piece = textWith(token);
       if (model.isEogToken(token)) ended = true;
       else if (piece.endsWith("\uFFFD") && waiting.length < 8) waiting.push(token);
@@ -56,7 +61,7 @@ export async function write(
     await steps.return();
   }
   transcript.add(textWith());
-  return { text: transcript.end(), calls: [], cutOff: !ended, outputTokens, confidence };
+  return { text: transcript.end(), calls: [], cutOff: !ended, outputTokens, forks: forks.filter(({ text }) => !text.includes("\uFFFD")) };
 }
 
 /** `likely` runs from the likeliest token down. The same `draw` gives the same choice. */

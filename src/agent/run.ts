@@ -1,0 +1,74 @@
+import { ModelError } from "../errors.js";
+import type { ToolCall } from "../model/model.js";
+import { unfenced } from "../model/written-calls.js";
+import type { Success } from "./attempt.js";
+import { reportRows } from "./report.js";
+import type { Task } from "./task.js";
+import { runTool, TOOLS, type Tool, type ToolResult } from "./tools.js";
+
+/** What the model has done for one question, so that it can be stopped when it goes in circles. */
+export class Run {
+  /** How many replies it has given. */
+  step = 0;
+  readonly successes: Success[] = [];
+  /** What tools have told it. */
+  readonly seen: string[] = [];
+  /** Whether any of them worked. */
+  looked = false;
+  readonly #results = new Map<string, ToolResult>();
+  /** The step at which it was told of each fault. */
+  readonly #told = new Map<string, number>();
+
+  constructor(private readonly task: Task) {}
+
+  async call({ name, input }: ToolCall): Promise<ToolResult> {
+    const { inquiry, model } = this.task;
+    inquiry.emit({ type: "tool", name, input });
+    const tool = TOOLS.find((known) => known.name === name);
+    if (!tool) {
+      this.toldOnce("kept calling tools that do not exist");
+      const names = TOOLS.map((known) => known.name).join(", ");
+      return { text: `There is no tool ${name}. The tools are ${names}.`, failed: true };
+    }
+    const key = name + JSON.stringify(input ?? {}).replace(/(\s|\\n)+/g, " ");
+    const earlier = this.#results.get(key);
+    if (earlier) {
+      this.toldOnce("kept repeating a call");
+      const text = `You have already made this very call. Answer from its result, or try something else.\n${earlier.text}`;
+      return { text, failed: true };
+    }
+    const room = Math.min(model.contextTokens / 2, 24_000);
+    const result = await runTool(this.#writing(tool), inquiry, input, { room, userSeesRows: true });
+    this.#results.set(key, result);
+    if (result.success) this.successes.push(result.success);
+    this.seen.push(result.text, result.success?.sql ?? "");
+    this.looked ||= !result.failed;
+    return result;
+  }
+
+  /** The first time, the model is told of its fault. If it does the same after reading that, it is stopped. */
+  toldOnce(fault: string): void {
+    if ((this.#told.get(fault) ?? this.step) < this.step) throw this.stuck(fault);
+    this.#told.set(fault, this.step);
+  }
+
+  /** For the user, so nothing is withheld. */
+  stuck(fault: string): ModelError {
+    const learned = this.successes.slice(-3).map(({ sql, rows }) => {
+      const first = { ...rows, cells: rows.cells.slice(0, 10), truncated: rows.truncated || rows.cells.length > 10 };
+      return `\n\n${sql}\n${reportRows({ rows: first, withheld: [] }, { room: 2000, userSeesRows: false })}`;
+    });
+    const found = learned.length > 0 ? `What it had found:${learned.join("")}` : "It had found nothing.";
+    return new ModelError(
+      "model_stuck",
+      `The model was stopped: it ${fault}. Rephrase, or try a larger model. ${found}`,
+    );
+  }
+
+  /** In an edit, writes come through run_query too. */
+  #writing(tool: Tool): Tool {
+    const { write } = this.task;
+    if (!write || tool.name !== "run_query") return tool;
+    return { ...tool, run: async (call) => (await write(unfenced(call.argument))) ?? tool.run(call) };
+  }
+}

@@ -1,0 +1,63 @@
+import { SqlSafetyError } from "../errors.js";
+import type { Command, Outcome } from "../gateway/driver.js";
+import type { Operation } from "../sql/writes.js";
+
+/** Row writes by table. A partition's are under its root. */
+export type Counts = Map<string, Record<Operation, number>>;
+
+export const OPERATIONS: Operation[] = ["insert", "update", "delete"];
+
+/** The server's own tally, which may carry over that of earlier transactions: only a difference means anything. */
+export const READ_COUNTS: Command = {
+  sql: `
+    SELECT coalesce(pg_partition_root(relid), relid::regclass)::text, sum(n_tup_ins), sum(n_tup_upd), sum(n_tup_del)
+    FROM pg_catalog.pg_stat_xact_user_tables
+    WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 AND schemaname !~ '^pg_temp' GROUP BY 1 ORDER BY 1`,
+};
+
+/** TRUNCATE and DDL leave no tally, but they do leave a lock. */
+export const READ_ALTERED: Command = {
+  sql: `
+    SELECT coalesce(c.oid::regclass::text, 'a table') FROM pg_catalog.pg_locks l
+    LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relation
+    WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.mode = 'AccessExclusiveLock'
+      AND c.relpersistence IS DISTINCT FROM 't'
+    ORDER BY c.relkind = 'r' DESC NULLS LAST LIMIT 1`,
+};
+
+export function checkUnaltered(outcome: Outcome | undefined): void {
+  const table = outcome?.cells[0]?.[0];
+  if (!table) return;
+  const message = `The statement is refused: a function or a trigger that it runs would truncate or alter ${table}.`;
+  throw new SqlSafetyError("statement_refused", message);
+}
+
+export function countsIn(outcome: Outcome | undefined): Counts {
+  return new Map(
+    outcome?.cells.map(([table, inserted, updated, deleted]) => [
+      table ?? "",
+      { insert: Number(inserted), update: Number(updated), delete: Number(deleted) },
+    ]),
+  );
+}
+
+export function addCount(counts: Counts, table: string, operation: Operation, amount = 1): void {
+  const tally = counts.get(table) ?? { insert: 0, update: 0, delete: 0 };
+  tally[operation] += amount;
+  counts.set(table, tally);
+}
+
+/** `counts` less each of the others, as a list of what is not zero. */
+export function remainder(
+  counts: Counts,
+  ...others: Counts[]
+): { table: string; operation: Operation; count: number }[] {
+  const tables = new Set([counts, ...others].flatMap((each) => [...each.keys()]));
+  return [...tables].flatMap((table) =>
+    OPERATIONS.flatMap((operation) => {
+      const of = (each: Counts): number => each.get(table)?.[operation] ?? 0;
+      const count = others.reduce((left, other) => left - of(other), of(counts));
+      return count === 0 ? [] : { table, operation, count };
+    }),
+  );
+}

@@ -1,0 +1,27 @@
+import { SqlExecutionError } from "../errors.js";
+import type { Gateway } from "../gateway/gateway.js";
+import type { Entry } from "./journal.js";
+
+type Identity = Entry["database"];
+
+/** A name or an address can pass to another database; the cluster's identifier and the database's oid cannot. */
+export async function identify(gateway: Gateway): Promise<Identity> {
+  const read = (system: string): Promise<Omit<Identity, "label">> =>
+    gateway.catalogue(
+      `SELECT json_build_object('database', json_build_object('system', ${system}, 'oid', oid))::text
+       FROM pg_catalog.pg_database WHERE datname = current_database()`,
+      "database",
+    );
+  const found = await read("(SELECT system_identifier::text FROM pg_catalog.pg_control_system())").catch((error) => {
+    // Some hosts keep that function from ordinary roles.
+    if (error instanceof SqlExecutionError) return read("NULL");
+    throw error;
+  });
+  return { label: gateway.label ?? "", ...found };
+}
+
+export function isSameDatabase(one: Identity, other: Identity): boolean {
+  const address = ({ label }: Identity): string => label.slice(label.lastIndexOf("@") + 1);
+  const sameServer = one.system && other.system ? one.system === other.system : address(one) === address(other);
+  return sameServer && one.oid === other.oid;
+}

@@ -1,0 +1,94 @@
+import { open, readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { z } from "zod";
+import { messageOf, StorageError } from "../errors.js";
+import { readText, writePrivate } from "../files/files.js";
+import { folder } from "../files/folders.js";
+
+const VERSION = 1;
+const FILE = /^\d{8}T\d{9}Z-([0-9a-f]{8})\.json$/;
+
+const digits = z.string().regex(/^\d+$/);
+const cause = z.enum(["statement", "cascade", "trigger"]);
+/** `epoch` changes when the server restarts or recovers from a crash. */
+const stamp = z.object({ xid: digits, epoch: z.string() });
+
+const ENTRY = z.object({
+  version: z.literal(VERSION),
+  id: z.string().regex(/^[0-9a-f]{8}$/),
+  at: z.iso.datetime(),
+  /** `applying` and `undoing` are written before a commit, and stay if pgtalk never hears how it ended. */
+  state: z.enum(["applying", "applied", "not applied", "undoing", "undone"]),
+  database: z.object({ label: z.string(), system: z.string().nullable(), oid: z.string() }),
+  instruction: z.string(),
+  statements: z.array(z.string()),
+  summary: z.string(),
+  edit: stamp,
+  undo: stamp.optional(),
+  /** Why no undo may be tried. */
+  obstacle: z.string().optional(),
+  /** Those that decide how a value is printed and read. */
+  settings: z.record(z.string(), z.string()),
+  tables: z.array(z.object({ schema: z.string(), name: z.string(), columns: z.array(z.string()) })),
+  /** Each row as the edit left it. */
+  rows: z.array(
+    z.object({ table: z.int(), after: z.object({ rel: digits, tid: z.string(), image: z.string() }).nullable() }),
+  ),
+  /** For each statement, the rows that it changed, as they were before it. */
+  steps: z.array(z.array(z.object({ row: z.int(), before: z.string().nullable(), cause }))),
+  /** What was counted but not followed. */
+  unseen: z.array(z.object({ table: z.string(), operation: z.enum(["insert", "update", "delete"]), count: z.int() })),
+});
+
+export type Entry = z.infer<typeof ENTRY>;
+export type Stamp = z.infer<typeof stamp>;
+/** All that it takes to reverse an edit. */
+export type Trail = Pick<Entry, "edit" | "settings" | "tables" | "rows" | "steps" | "unseen">;
+
+export function journalFolder(): string {
+  return folder("data", "journal");
+}
+
+/** Resolves once the entry would survive a loss of power. */
+export async function writeEntry(entry: Omit<Entry, "version">): Promise<void> {
+  const path = join(journalFolder(), `${entry.at.replace(/[-:.]/g, "")}-${entry.id}.json`);
+  try {
+    await writePrivate(path, JSON.stringify({ version: VERSION, ...entry }));
+    if (process.platform === "win32") return;
+    const directory = await open(journalFolder());
+    await directory.sync().finally(() => directory.close());
+  } catch (cause) {
+    const message = `The undo journal in ${journalFolder()} cannot be written, so nothing was changed: ${messageOf(cause)}`;
+    throw new StorageError("journal_unwritable", message, { cause });
+  }
+}
+
+/** The journal's files, the newest first. */
+export async function entryFiles(): Promise<{ id: string; path: string }[]> {
+  const names = await readdir(journalFolder()).catch((cause) => {
+    if (cause.code === "ENOENT") return [];
+    throw new StorageError("journal_unreadable", `The undo journal cannot be read: ${messageOf(cause)}`, { cause });
+  });
+  return names
+    .sort()
+    .reverse()
+    .flatMap((name) => {
+      const id = FILE.exec(name)?.[1];
+      return id ? { id, path: join(journalFolder(), name) } : [];
+    });
+}
+
+export async function readEntry(path: string): Promise<Entry> {
+  let version: unknown;
+  try {
+    const stored = JSON.parse((await readText(path)) ?? "");
+    version = stored.version;
+    return ENTRY.parse(stored);
+  } catch (cause) {
+    const why =
+      typeof version === "number" && version > VERSION
+        ? "was written by a newer pgtalk. Upgrade to use it"
+        : "is damaged or cannot be read. Move it away, or name the edit to undo";
+    throw new StorageError("journal_unreadable", `The journal entry ${path} ${why}.`, { cause });
+  }
+}

@@ -1,0 +1,124 @@
+import { EditError, SqlExecutionError, StorageError, UsageError } from "../errors.js";
+import type { Transaction } from "../gateway/driver.js";
+import type { Gateway } from "../gateway/gateway.js";
+import { changesOf } from "./changes.js";
+import { identify, isSameDatabase } from "./identity.js";
+import { type Entry, entryFiles, journalFolder, readEntry } from "./journal.js";
+import { commitJournalled, editing, resolved } from "./outcome.js";
+import { type Change, type Confirm, describeChanges } from "./preview.js";
+import { conflict, restore } from "./restore.js";
+import { stampOf } from "./trail.js";
+
+export interface UndoOptions {
+  /** Is shown what the undo would change; the `statements` are those of the edit. Without it, the undo is applied. */
+  confirm?: Confirm | undefined;
+  /** How long one statement may run, in milliseconds. Default 15,000. */
+  timeoutMs?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface UndoAnswer {
+  /** In plain language. */
+  answer: string;
+  /** The edit that was meant. */
+  id: string;
+  /** False if `confirm` declined. */
+  applied: boolean;
+  changes: Change[];
+  /** What was not restored. */
+  warnings: string[];
+}
+
+/** @internal An edit as `pgtalk undo --list` shows it. */
+export interface Listed extends Pick<Entry, "id" | "at" | "instruction" | "statements" | "summary"> {
+  state: "applied" | "not applied" | "undone" | "unknown";
+}
+
+/** @internal */
+export async function undoEdit(gateway: Gateway, id: string | undefined, confirm?: Confirm): Promise<UndoAnswer> {
+  if (gateway.label === undefined) {
+    throw new UsageError("needs_database", "Undo needs a Database from connect(), not a QueryFn.");
+  }
+  const { entry, path } = await choose(gateway, id);
+  checkUndoable(entry);
+  const reverse = async (tx: Transaction): Promise<Pick<UndoAnswer, "changes" | "warnings">> => {
+    const { tracker, warnings } = await restore(tx, entry).catch(asConflict);
+    return { changes: changesOf(tracker), warnings };
+  };
+  if (confirm) {
+    const trial = await editing(gateway, reverse);
+    if ((await confirm({ statements: entry.statements, ...trial, undoable: false })) !== true) {
+      return { answer: "Nothing was changed.", id: entry.id, applied: false, changes: [], warnings: [] };
+    }
+  }
+  const { changes, warnings } = await commitJournalled(gateway, async (tx) => {
+    // Two undos at once could each put back the rows of a table with no key.
+    const [lock] = await tx.run({ sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))", values: [entry.id] });
+    const latest = await readEntry(path);
+    const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
+    checkUndoable(isTaken && latest.state === "applied" ? { ...latest, state: "undoing" } : isTaken ? latest : entry);
+    const done = await reverse(tx);
+    return { ...done, entry: { ...entry, state: "undoing" as const, undo: await stampOf(tx) } };
+  });
+  const answer = `Edit ${entry.id} was undone${changes.length > 0 ? `: ${describeChanges(changes)}` : ""}.`;
+  return { answer, id: entry.id, applied: true, changes, warnings };
+}
+
+/** @internal This database's edits, the newest first, and a line for each file that could not be read. */
+export async function listEdits(gateway: Gateway): Promise<{ edits: Listed[]; warnings: string[] }> {
+  const database = await identify(gateway);
+  const listing: Awaited<ReturnType<typeof listEdits>> = { edits: [], warnings: [] };
+  for (const { path } of await entryFiles()) {
+    try {
+      const entry = await readEntry(path);
+      if (!isSameDatabase(entry.database, database)) continue;
+      const { id, at, instruction, statements, summary, state } = await resolved(gateway, entry);
+      const known = state === "applying" || state === "undoing" ? "unknown" : state;
+      listing.edits.push({ id, at, state: known, instruction, statements, summary });
+    } catch (error) {
+      if (!(error instanceof StorageError)) throw error;
+      listing.warnings.push(error.message);
+    }
+  }
+  return listing;
+}
+
+/** The edit of that id, or the latest on this database that still stands. */
+async function choose(gateway: Gateway, id: string | undefined): Promise<{ entry: Entry; path: string }> {
+  const database = await identify(gateway);
+  const files = (await entryFiles()).filter((file) => id === undefined || file.id === String(id).trim().toLowerCase());
+  let why = "";
+  for (const { path } of files) {
+    const stored = await readEntry(path);
+    if (isSameDatabase(stored.database, database)) {
+      const entry = await resolved(gateway, stored);
+      if (id !== undefined || !["undone", "not applied"].includes(entry.state)) return { entry, path };
+      why ||= ` The last, ${entry.id}, was ${entry.state === "undone" ? "already undone" : "never applied"}.`;
+    } else if (id !== undefined) {
+      const { label } = stored.database;
+      const where = label === database.label ? "one that has since been replaced" : label;
+      throw new EditError("wrong_database", `Edit ${stored.id} was made on a different database (${where}), so nothing was undone.`);
+    }
+  }
+  if (id !== undefined) {
+    throw new EditError("unknown_edit", `There is no edit "${id}" in ${journalFolder()}. See \`pgtalk undo --list\`.`);
+  }
+  why ||= files.length > 0 ? " The journal's edits were made on a different database." : "";
+  throw new EditError("nothing_to_undo", `There is no edit to undo on ${database.label}.${why}`);
+}
+
+function checkUndoable({ id, state, obstacle }: Entry): void {
+  if (state === "undone") throw new EditError("already_undone", `Edit ${id} was already undone.`);
+  if (state === "not applied") throw new EditError("nothing_to_undo", `Edit ${id} was never applied.`);
+  if (state !== "applied") {
+    const what = state === "undoing" ? `the undo of edit ${id}` : `edit ${id}`;
+    throw new EditError("outcome_unknown", `It is not known whether ${what} took effect: it may still be running. Try again later.`);
+  }
+  if (obstacle) throw new EditError("undo_failed", `Edit ${id} cannot be undone: ${obstacle}.`);
+}
+
+/** A key that has been taken since, a parent that has gone, or a row that is being changed right now. */
+function asConflict(error: unknown): never {
+  if (!(error instanceof SqlExecutionError && /^(23|40)/.test(error.sqlstate ?? ""))) throw error;
+  throw conflict(`The data has changed since the edit (${error.message})`, error);
+}
