@@ -13,6 +13,8 @@ export interface Task {
   briefing: Briefing;
   past: Recollection[];
   maxSteps: number;
+  /** Whether a model without tools puts its result into words. */
+  wording: boolean;
   /** Present in an edit. It takes a write, and gives undefined for any other statement. */
   write?: ((sql: string) => Promise<ToolResult | undefined>) | undefined;
 }

@@ -27,7 +27,52 @@ export function inferLinks(tables: Table[]): Link[] {
       links.push({ from, columns: [column.name], to: key.table, targets: [key.column.name], declared: false });
     }
   }
-  return links;
+  return [...links, ...naturalLinks(stored, links)];
+}
+
+/** Tables that no keys connect may still share a text column that names a row of one of them, as `state.state_name`. */
+function naturalLinks(tables: Table[], inferred: Link[]): Link[] {
+  const islands = islandsOf([...tables.flatMap((table) => table.links), ...inferred]);
+  const holders = new Map<string, Key[]>();
+  for (const table of tables) {
+    for (const column of table.columns.filter(({ family }) => family === "text")) {
+      const id = `${table.schema}\0${column.name}`;
+      if (!holders.get(id)?.push({ table, column })) holders.set(id, [{ table, column }]);
+    }
+  }
+  const named = ({ table, column }: Key): boolean =>
+    singular(squash(table.name).replace(/list$/, "")) === squash(column.name).replace(/name$/, "");
+  const leads = ({ table, column }: Key): boolean =>
+    !islands.has(table) && table.primaryKey.length === 0 && table.columns[0] === column && /.name$/i.test(column.name);
+
+  return [...holders.values()].flatMap((keys) => {
+    if (keys.length < 2) return [];
+    const [key, ...rivals] = keys.some(named) ? keys.filter(named) : keys.filter(leads);
+    if (!key || rivals.length > 0) return [];
+    const { table: to, column } = key;
+    return keys
+      .filter(({ table }) => (islands.get(table) ?? table) !== (islands.get(to) ?? to))
+      .map(({ table }) => ({ from: table, columns: [column.name], to, targets: [column.name], declared: false }));
+  });
+}
+
+/** For each linked table, one that stands for all those that it is connected with. */
+function islandsOf(links: Link[]): Map<Table, Table> {
+  const neighbours = new Map<Table, Table[]>();
+  for (const { from, to } of links) {
+    if (!neighbours.get(from)?.push(to)) neighbours.set(from, [to]);
+    if (!neighbours.get(to)?.push(from)) neighbours.set(to, [from]);
+  }
+  const islands = new Map<Table, Table>();
+  for (const first of neighbours.keys()) {
+    if (islands.has(first)) continue;
+    const reached = new Set([first]);
+    for (const table of reached) {
+      islands.set(table, first);
+      for (const next of neighbours.get(table) ?? []) reached.add(next);
+    }
+  }
+  return islands;
 }
 
 /** The column's name, then its shorter endings: `billing_address_id` also refers to what `address_id` does. */

@@ -45,6 +45,9 @@ function castOf(table: Table, samples: Samples): Cast {
   };
 }
 
+const outgoing = (table: Table): Link[] => table.links.filter((link) => link.from === table);
+const isBridge = ({ table, label }: Cast): boolean => !label && outgoing(table).length === 2 && table.columns.length <= 4;
+
 /** Those of a column's values that are short words. */
 function wordsIn(column: Column, samples: Samples): string[] {
   return (column.labels ?? samples.get(column)?.values ?? []).filter((value) => /^\p{L}[^@]{0,20}(?<=\S)$/u.test(value));
@@ -59,9 +62,17 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       const plain = child.table.links.filter(({ from, to }) => from === link.from && to === link.to).length === 1;
       if (link.from !== child.table || link.to === link.from || link.columns.length > 1 || !label || !plain) return [];
       const join = `${link.to.ref} JOIN ${link.from.ref} ON ${joinCondition(link)}`;
-      return [{ link, child, label, join, name: `${link.to.ref}.${sql(label)}` }];
+      // The rows of a table that only pairs two others are spoken of as those of the far one.
+      const onward = isBridge(child) ? outgoing(child.table).find(({ to }) => to !== link.to) : undefined;
+      const children = many(onward?.to ?? link.from);
+      return [{ link, onward, children, label, join, name: `${link.to.ref}.${sql(label)}` }];
     }),
   );
+  const bridged = links.flatMap(({ onward, ...near }) => {
+    const label = cast.find(({ table }) => table === onward?.to)?.label;
+    const [value] = label ? wordsIn(label, samples) : [];
+    return onward && label && value ? [{ ...near, onward, far: `${onward.to.ref}.${sql(label)}`, value }] : [];
+  });
   // Each example takes the next table or link in turn, so that between them they show as many as they can.
   let turn = 0;
   const next = <T>(choices: T[]): T[] => (choices.length > 0 ? [choices[turn++ % choices.length] as T] : []);
@@ -70,8 +81,8 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
   const grouped = cast.flatMap(({ category, ...rest }) => (category ? [{ ...rest, category }] : []));
 
   return [
-    ...next(links).map(({ link, label, join, name }) => ({
-      question: `What is the ${spoken(label)} of the ${one(link.to)} with the most ${many(link.from)}?`,
+    ...next(links).map(({ link, children, label, join, name }) => ({
+      question: `What is the ${spoken(label)} of the ${one(link.to)} with the most ${children}?`,
       sql: `SELECT ${name} FROM ${join} GROUP BY ${name} ORDER BY count(*) DESC LIMIT 1`,
     })),
     { question: "Why do glaciers look blue?", sql: NO_QUERY },
@@ -79,8 +90,8 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       question: `What are the ${spoken(label)} and ${spoken(measure)} of ${many(table)} whose ${spoken(measure)} is above average?`,
       sql: `SELECT ${sql(label)}, ${sql(measure)} FROM ${table.ref} WHERE ${sql(measure)} > (SELECT avg(${sql(measure)}) FROM ${table.ref})`,
     })),
-    ...next(links).map(({ link, label }) => ({
-      question: `List the ${spoken(label)} of ${many(link.to)} that have no ${many(link.from)}.`,
+    ...next(links).map(({ link, children, label }) => ({
+      question: `List the ${spoken(label)} of ${many(link.to)} that have no ${children}.`,
       sql: `SELECT ${sql(label)} FROM ${link.to.ref} WHERE ${quoteName(String(link.targets))} NOT IN (SELECT ${quoteName(String(link.columns))} FROM ${link.from.ref}${nullGuard(link)})`,
     })),
     ...next(grouped).map(({ table, category }) => ({
@@ -88,14 +99,18 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       sql: `SELECT ${sql(category)}, count(*) FROM ${table.ref} GROUP BY ${sql(category)} HAVING count(*) >= 2`,
     })),
     ...next(cast).map(({ table }) => ({ question: `Which ${many(table)} have a purple zeppelin?`, sql: NO_QUERY })),
-    ...next(links).flatMap(({ link, label, join, name }) =>
+    ...next(links).flatMap(({ children, label, join, name }) =>
       wordsIn(label, samples)
         .slice(0, 1)
         .map((value) => ({
-          question: `How many ${many(link.from)} does ${value} have?`,
+          question: `How many ${children} does ${value} have?`,
           sql: `SELECT count(*) FROM ${join} WHERE ${name} = ${quoteText(value)}`,
         })),
     ),
+    ...next(bridged).map(({ link, onward, label, join, name, far, value }) => ({
+      question: `Find the ${spoken(label)} of ${many(link.to)} with the ${one(onward.to)} ${value}.`,
+      sql: `SELECT ${name} FROM ${join} JOIN ${onward.to.ref} ON ${joinCondition(onward)} WHERE ${far} = ${quoteText(value)}`,
+    })),
     ...next(grouped).map(({ table, category }) => ({
       question: `Which ${spoken(category)} is the most common among ${many(table)}?`,
       sql: `SELECT ${sql(category)} FROM ${table.ref} GROUP BY ${sql(category)} ORDER BY count(*) DESC LIMIT 1`,

@@ -15,7 +15,7 @@ const EXAMPLES = [
 ] as const;
 
 /** Has the model put a small result into words. If they stray from the result, it is stated plainly instead. */
-export async function word({ model, question, inquiry }: Task, success: Success): Promise<string> {
+export async function word({ model, question, inquiry, wording }: Task, success: Success): Promise<string> {
   const { rows, withheld, doubts } = success;
   const listing = rows.cells
     .map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", "))
@@ -26,7 +26,7 @@ export async function word({ model, question, inquiry }: Task, success: Success)
   if (!small || withheld.includes(true)) {
     return `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}.`;
   }
-  if (foundNothing(rows) && doubts.length > 0) return listing;
+  if (!wording || (foundNothing(rows) && doubts.length > 0)) return listing;
 
   const reply = await model.reply({
     system: SYSTEM,

@@ -62,15 +62,25 @@ describe.skipIf(lacks(files, "huggingface.co"))("SmolLM2-135M", () => {
     const reply = await model.reply({ ...capital, onText });
     expect(model).toMatchObject({ name: "built-in SmolLM2-135M-Instruct", contextTokens: 8192, callsTools: false });
     expect(reply).toMatchObject({ text: "The capital of France is Paris", cutOff: false, outputTokens: 2 });
-    expect(reply.confidence).toBeGreaterThan(0.3);
     expect(pieces.join("")).toBe(reply.text);
     expect(await model.reply(ask("Tell a story.", { maxTokens: 3 }))).toMatchObject({ cutOff: true, outputTokens: 3 });
+  });
+
+  it("tells which other ways a reply might have gone, and can be begun with one", async () => {
+    const { text, forks = [] } = await model.reply(ask("Tell a story.", { maxTokens: 4 }));
+    expect(forks.length).toBeGreaterThan(2);
+    for (const fork of forks) {
+      expect(fork.text).not.toBe(text);
+      expect(fork.odds).toBeGreaterThan(0);
+      expect(fork.odds).toBeLessThanOrEqual(1);
+    }
+    const other = await model.reply(ask("Tell a story.", { begin: forks[0].text, maxTokens: 2 }));
+    expect(other.text.slice(0, forks[0].text.length)).toBe(forks[0].text);
   });
 
   it("takes the likeliest token that is allowed, or its first choice if none is", async () => {
     const held = await model.reply({ ...capital, allows: (text) => !text.includes("Paris") });
     expect(held.text).toMatch(/^The capital of France is (?!.*Paris)\S/);
-    expect(held.confidence).toBeLessThan(0.3);
     expect((await model.reply({ ...capital, allows: () => false })).text).toBe("The capital of France is Paris");
   });
 
