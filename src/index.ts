@@ -1,12 +1,15 @@
 import type { Answer } from "./agent/answer.js";
 import { converse, type Options } from "./agent/conversation.js";
 import type { EditAnswer, EditOptions } from "./agent/editing.js";
-import type { Source } from "./gateway/database.js";
+import type { UndoAnswer, UndoOptions } from "./edit/undo.js";
+import { type Database, gatewayFor, type Source } from "./gateway/database.js";
 
 export type { Answer, QueryResult } from "./agent/answer.js";
 export { type Conversation, type ConversationOptions, converse, type Options } from "./agent/conversation.js";
 export type { EditAnswer, EditOptions } from "./agent/editing.js";
 export type { AgentEvent } from "./agent/events.js";
+export type { Change, Preview } from "./edit/preview.js";
+export type { UndoAnswer, UndoOptions } from "./edit/undo.js";
 export {
   ConnectionError,
   EditError,
@@ -46,4 +49,16 @@ export async function edit(
   options: Options & EditOptions = {},
 ): Promise<EditAnswer> {
   return (await converse(source, options)).edit(instruction);
+}
+
+/**
+ * Takes back an edit: the one with this id, or the latest on this database. It refuses if the rows have changed since.
+ *
+ * @example
+ * const { undoId } = await edit(db, "cancel order 7");
+ * if (undoId) await undo(db, undoId);
+ */
+export async function undo(db: Database, id?: string, options: UndoOptions = {}): Promise<UndoAnswer> {
+  const { undoEdit } = await import("./edit/undo.js");
+  return undoEdit(gatewayFor(db, options), id, options.confirm);
 }

@@ -1,4 +1,5 @@
 import { ModelError } from "../errors.js";
+import { isWrite } from "../gateway/write-policy.js";
 import type { ToolCall } from "../model/model.js";
 import { unfenced } from "../model/written-calls.js";
 import type { Success } from "./attempt.js";
@@ -34,11 +35,15 @@ export class Run {
     const earlier = this.#results.get(key);
     if (earlier) {
       this.toldOnce("kept repeating a call");
+      // The user is shown the last result as the one that the answer rests on.
+      if (earlier.success) this.successes.push(...this.successes.splice(this.successes.indexOf(earlier.success), 1));
       const text = `You have already made this very call. Answer from its result, or try something else.\n${earlier.text}`;
       return { text, failed: true };
     }
     const room = Math.min(model.contextTokens / 2, 24_000);
     const result = await runTool(this.#writing(tool), inquiry, input, { room, userSeesRows: true });
+    // After a write, an earlier call may have another outcome.
+    if (result.success && isWrite(result.success.statement)) this.#results.clear();
     this.#results.set(key, result);
     if (result.success) this.successes.push(result.success);
     this.seen.push(result.text, result.success?.sql ?? "");

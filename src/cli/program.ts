@@ -37,28 +37,45 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .command("edit <instruction...>")
     .description("change data: preview, confirm, apply")
     .option("--yes", "apply without asking")
-    .option("--dry-run", "preview, and apply nothing");
+    .option("--dry-run", "preview, and apply nothing")
+    .action((words, flags) => run(async (context) => (await import("./edit/edit.js")).edit(context, words, flags)));
   program
     .command("undo [id]")
     .description("take back the last edit, or the one with this id")
     .option("--yes", "undo without asking")
-    .option("--list", "list the edits that can be undone");
+    .option("--list", "list the edits on this database")
+    .action((id, flags) => run(async (context) => (await import("./edit/undo.js")).undo(context, id, flags)));
   program
     .command("sql <statement...>")
     .description('run one statement, with no model; "-" reads it from stdin')
     .option("--write", "let it change data, as an edit does")
     .option("--yes", "with --write, apply without asking")
     .option("--dry-run", "with --write, preview, and apply nothing")
-    .action((words) => run(async (context) => (await import("./commands/sql.js")).sql(context, words)));
+    .action((words, flags) => run(async (context) => (await import("./commands/sql.js")).sql(context, words, flags)));
   program
     .command("schema")
     .description("print the schema as a model is shown it")
     .option("--for <question>", "the tables for this question, the most relevant first")
     .action((flags) => run(async (context) => (await import("./commands/schema.js")).schema(context, flags)));
   program
+    .command("eval <folder>")
+    .description("score a model on a set of questions with known answers")
+    .option("--limit <n>", "ask only this many, spread evenly")
+    .option("--databases <names>", "ask only those in these NAME.jsonl files, parted by commas")
+    .option("--baseline", "score a plain prompt instead: the DDL and the question, one try")
+    .option("--no-wording", "spare a model without tools the call that words its answer")
+    .option("--restart", "start afresh, rather than go on with an interrupted run")
+    .action((folder, flags) =>
+      run(async (context) => (await import("./commands/eval.js")).evalSet(context, folder, flags)),
+    );
+  program
     .command("doctor")
     .description("check the settings, the database, the model and the notes")
     .action(() => start(async (invocation) => (await import("./commands/doctor.js")).doctor(invocation)));
+  program
+    .command("mcp")
+    .description("serve the read tools to an MCP client, over stdio")
+    .action(() => run(async (context) => (await import("./commands/mcp.js")).mcp(context, program.version() ?? "")));
 
   const stored = () => import("./commands/sessions.js");
   const sessions = program.command("sessions").description("list, show, delete or export saved chats");

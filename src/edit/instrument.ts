@@ -43,11 +43,14 @@ export async function instrument(tx: Transaction, statement: Statement, catalogu
 
   // What reads a write's RETURNING must not see the added columns, so it is given a query for just its own.
   const harmless = nested.map(({ write, body, clauses }): Splice => ({ ...body, text: standIn(write, clauses) }));
-  const shapes = nested.length === 0 ? [] : await tx.run(
-    ...nested.map(({ write, clauses }) => ({
-      sql: text.spliced(...harmless, { ...main, text: `SELECT * FROM (${standIn(write, clauses)}) s LIMIT 0` }),
-    })),
-  );
+  const shapes =
+    nested.length === 0
+      ? []
+      : await tx.run(
+          ...nested.map(({ write, clauses }) => ({
+            sql: text.spliced(...harmless, { ...main, text: `SELECT * FROM (${standIn(write, clauses)}) s LIMIT 0` }),
+          })),
+        );
   const sources: Source[] = [];
   const splices = nested.flatMap(({ item, write, body, clauses }, index): Splice[] => {
     const name = `"pgtalk ${index + 1}"`;
@@ -55,10 +58,7 @@ export async function instrument(tx: Transaction, statement: Statement, catalogu
     sources.unshift(...traced.sources);
     const own = shapes[index]?.columns.map(quoteName).join(", ");
     const at = item.location ?? 0;
-    return [
-      insertion(at, `${name} AS (${traced.sql}), `),
-      { ...body, text: `SELECT ${own} FROM ${name}` },
-    ];
+    return [insertion(at, `${name} AS (${traced.sql}), `), { ...body, text: `SELECT ${own} FROM ${name}` }];
   });
 
   // As the server would, this runs the main statement first, and then what is left of its WITH from last to first.
@@ -101,7 +101,8 @@ function trace(write: Write, clauses: Clauses, name: string, catalogue: Catalogu
     places = [rel, tid, ...here];
   } else if (node.onConflictClause?.action === "ONCONFLICT_UPDATE") {
     const key = keptKey(write, table)?.map((column) => `${OLD}.${quoteName(column)} = ${row}.${quoteName(column)}`);
-    const old = (column: string): string => `(SELECT ${column} FROM ${rowsOf(table)} ${OLD} WHERE ${key?.join(" AND ")})`;
+    const old = (column: string): string =>
+      `(SELECT ${column} FROM ${rowsOf(table)} ${OLD} WHERE ${key?.join(" AND ")})`;
     if (key) places = [old("tableoid"), old("ctid"), ...here];
     // With no key to go by, the rows that were overwritten are known by the mark that this transaction left on them.
     else {

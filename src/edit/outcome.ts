@@ -105,8 +105,15 @@ function looksEdited(gateway: Gateway, entry: Entry): Promise<boolean | undefine
       const pairs = entry.rows
         .flatMap((row, at) => (row.table === number ? { before: before.get(at), after: row.after?.image } : []))
         .filter((pair) => pair.before !== pair.after);
-      for (const [side, other] of [["before", "after"], ["after", "before"]] as const) {
-        const found = await findRows(tx, table, pairs.flatMap(({ [side]: image }) => (image ? { image } : [])));
+      for (const [side, other] of [
+        ["before", "after"],
+        ["after", "before"],
+      ] as const) {
+        const found = await findRows(
+          tx,
+          table,
+          pairs.flatMap(({ [side]: image }) => (image ? { image } : [])),
+        );
         if (found.includes(undefined)) fits[side] = false;
         // Without a key, a row that is found may be a twin.
         else if (found.length > 0 && table.keys.length > 0) fits[other] = false;

@@ -153,7 +153,10 @@ function triggerWarnings({ rows, catalogue }: Tracker, changes: Change[]): strin
   return [...new Set([...rows].map((row) => row.table))].flatMap((table) => {
     const fired = changes.filter((change) => change.table === table.label).map(({ operation }) => EVENTS[operation]);
     // Undo answers an insert with a delete, and a delete with an insert.
-    const events = fired.reduce((all, event) => all | (event === EVENTS.update ? event : EVENTS.insert | EVENTS.delete), 0);
+    const events = fired.reduce(
+      (all, event) => all | (event === EVENTS.update ? event : EVENTS.insert | EVENTS.delete),
+      0,
+    );
     const triggers = catalogue.family(table).flatMap((relation) => relation.triggers);
     const names = [...new Set(triggers.filter((trigger) => trigger.events & events).map(({ name }) => name))];
     if (names.length === 0) return [];

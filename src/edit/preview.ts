@@ -36,12 +36,15 @@ export function rowCount(count: number): string {
 }
 
 /** @internal "2 rows deleted from orders by cascade". It holds no value of any row. */
-export function describeChange({ table, operation, cause, count }: Omit<Change, "key" | "rows">): string {
+export function describeChange(
+  { table, operation, cause, count }: Omit<Change, "key" | "rows">,
+  { done = true } = {},
+): string {
   const place = { insert: "into", update: "in", delete: "from" }[operation];
-  return `${rowCount(count)} ${DONE[operation]} ${place} ${table}${CAUSES[cause]}`;
+  return `${rowCount(count)} ${done ? `${DONE[operation]} ` : ""}${place} ${table}${CAUSES[cause]}`;
 }
 
 /** @internal */
 export function describeChanges(changes: Change[]): string {
-  return changes.map(describeChange).join("; ");
+  return changes.map((change) => describeChange(change)).join("; ");
 }

@@ -18,7 +18,9 @@ export function unmet({ row, image }: Goal): Relation["columns"] {
 
 /** No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY, so such a row is deleted and inserted. */
 export function needsReplacing(goal: Goal): boolean {
-  return goal.row.table.columns.some(({ alwaysIdentity }) => alwaysIdentity) && unmet(goal).some((c) => c.alwaysIdentity);
+  return (
+    goal.row.table.columns.some(({ alwaysIdentity }) => alwaysIdentity) && unmet(goal).some((c) => c.alwaysIdentity)
+  );
 }
 
 /**
@@ -32,12 +34,28 @@ export function restoring(goals: Goal[], catalogue: Catalogue): TrackedWrites {
   const list = (type: string, cells: (string | null | undefined)[]): string =>
     `$${values.push(arrayOf(cells as string[]))}::${type}[]`;
   const places = (group: Goal[]): string =>
-    `${list("oid", group.map(({ row }) => row.now?.rel))}, ${list("tid", group.map(({ row }) => row.now?.tid))}`;
-  const images = (group: Goal[]): string => list("text", group.map(({ image }) => image));
+    `${list(
+      "oid",
+      group.map(({ row }) => row.now?.rel),
+    )}, ${list(
+      "tid",
+      group.map(({ row }) => row.now?.tid),
+    )}`;
+  const images = (group: Goal[]): string =>
+    list(
+      "text",
+      group.map(({ image }) => image),
+    );
   const add = (table: Relation, sql: string, effect: Partial<TrackedWrites["sources"][0]>): void => {
     const name = `"pgtalk ${items.length}"`;
     items.push(`${name} (a, b, c, d) AS (${sql})`);
-    sources.push({ relations: catalogue.family(table), deletes: false, columns: [], places: `TABLE ${name}`, ...effect });
+    sources.push({
+      relations: catalogue.family(table),
+      deletes: false,
+      columns: [],
+      places: `TABLE ${name}`,
+      ...effect,
+    });
   };
   const byTable = (wanted: (goal: Goal) => unknown): Map<Relation, Goal[]> =>
     groupBy(goals.filter(wanted), (goal) => goal.row.table);

@@ -35,14 +35,20 @@ export async function restore(tx: Transaction, trail: Trail): Promise<{ tracker:
   await tracker.settle();
   checkOthers(tracker, new Set(rows), trail);
   const goals = [...originals(trail)].map(([row, image]) => ({ row: rows[row] as Row, image }));
-  const left = trail.unseen.map((change) => `Undo does not reverse ${describeChange({ ...change, cause: "statement" })}.`);
+  const left = trail.unseen.map(
+    (change) => `Undo does not reverse ${describeChange({ ...change, cause: "statement" })}.`,
+  );
   return { tracker, warnings: [...shortfalls(tracker, goals), ...left] };
 }
 
 async function findEdited(tracker: Tracker, trail: Trail): Promise<Row[]> {
   const tables = tablesOf(trail, tracker.catalogue);
   const rows = trail.rows.map(
-    ({ table, after }): Row => ({ table: tables[table] as Relation, first: after?.image ?? null, now: after ?? undefined }),
+    ({ table, after }): Row => ({
+      table: tables[table] as Relation,
+      first: after?.image ?? null,
+      now: after ?? undefined,
+    }),
   );
   const present = rows.filter((row) => row.now);
   for (const [table, group] of groupBy(present, (row) => row.table)) {

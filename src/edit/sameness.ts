@@ -26,7 +26,9 @@ export function metOtherRows(one: Change[], other: Change[]): string | undefined
       ])
       .sort()
       .join();
-  return [...new Set([...one, ...other].map(({ table }) => table))].find((table) => met(one, table) !== met(other, table));
+  return [...new Set([...one, ...other].map(({ table }) => table))].find(
+    (table) => met(one, table) !== met(other, table),
+  );
 }
 
 /** The columns to which two runs wrote other values. */

@@ -122,7 +122,10 @@ export class Tracker {
   async #follow(sighted: Map<Row, Move>): Promise<Move[]> {
     // A trigger may have changed any row that is being followed.
     const others = [...this.rows].filter((row) => row.now && !sighted.has(row));
-    const moves = [...sighted.values(), ...others.map((row): Move => ({ row, before: row.now, cause: "trigger", updates: 1 }))];
+    const moves = [
+      ...sighted.values(),
+      ...others.map((row): Move => ({ row, before: row.now, cause: "trigger", updates: 1 })),
+    ];
     for (const [table, all] of groupBy(moves, (move) => move.row.table)) {
       for (const move of all) move.row.now = undefined;
       const alive = all.filter((move) => move.left || move.cause !== "statement" || !move.mayBeDeleted);
@@ -149,10 +152,13 @@ export class Tracker {
     const taken = new Set(moves.flatMap(({ row }) => (row.now ? placeKey(row.now) : [])));
     const strays = new Set((await writtenRows(this.tx, table)).filter((version) => !taken.has(placeKey(version))));
     const keys = this.catalogue.foreignKeys.filter((key) => this.catalogue.home(key.child) === table);
-    const kept = table.columns.filter(({ name, generated }) => !generated && !keys.some((k) => k.columns.includes(name)));
+    const kept = table.columns.filter(
+      ({ name, generated }) => !generated && !keys.some((k) => k.columns.includes(name)),
+    );
     for (const telling of [kept, kept.filter(({ name }) => table.keys[0]?.includes(name))]) {
       const positions = telling.map((column) => table.columns.indexOf(column));
-      const mark = ({ image }: Version): string => JSON.stringify(cellsOf(image).filter((_, at) => positions.includes(at)));
+      const mark = ({ image }: Version): string =>
+        JSON.stringify(cellsOf(image).filter((_, at) => positions.includes(at)));
       const alike = groupBy([...strays].reverse(), mark);
       for (const { row, before } of lost) {
         row.now ??= alike.get(mark(before as Version))?.pop();

@@ -47,7 +47,8 @@ export function tablesOf({ tables }: Trail, catalogue: Catalogue): Relation[] {
     if (table && !table.readable) {
       throw new EditError("undo_failed", `This role cannot read ${table.label}, so nothing was undone.`);
     }
-    if (table && catalogue.home(table.oid) === table && String(layoutOf(table)) === String(stored.columns)) return table;
+    if (table && catalogue.home(table.oid) === table && String(layoutOf(table)) === String(stored.columns))
+      return table;
     const message = `The table ${qualifiedName(stored)} has been altered or dropped since the edit, so nothing was undone.`;
     throw new EditError("undo_conflict", message);
   });

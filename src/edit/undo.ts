@@ -53,7 +53,10 @@ export async function undoEdit(gateway: Gateway, id: string | undefined, confirm
   }
   const { changes, warnings } = await commitJournalled(gateway, async (tx) => {
     // Two undos at once could each put back the rows of a table with no key.
-    const [lock] = await tx.run({ sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))", values: [entry.id] });
+    const [lock] = await tx.run({
+      sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))",
+      values: [entry.id],
+    });
     const latest = await readEntry(path);
     const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
     checkUndoable(isTaken && latest.state === "applied" ? { ...latest, state: "undoing" } : isTaken ? latest : entry);
@@ -97,7 +100,10 @@ async function choose(gateway: Gateway, id: string | undefined): Promise<{ entry
     } else if (id !== undefined) {
       const { label } = stored.database;
       const where = label === database.label ? "one that has since been replaced" : label;
-      throw new EditError("wrong_database", `Edit ${stored.id} was made on a different database (${where}), so nothing was undone.`);
+      throw new EditError(
+        "wrong_database",
+        `Edit ${stored.id} was made on a different database (${where}), so nothing was undone.`,
+      );
     }
   }
   if (id !== undefined) {
@@ -112,7 +118,10 @@ function checkUndoable({ id, state, obstacle }: Entry): void {
   if (state === "not applied") throw new EditError("nothing_to_undo", `Edit ${id} was never applied.`);
   if (state !== "applied") {
     const what = state === "undoing" ? `the undo of edit ${id}` : `edit ${id}`;
-    throw new EditError("outcome_unknown", `It is not known whether ${what} took effect: it may still be running. Try again later.`);
+    throw new EditError(
+      "outcome_unknown",
+      `It is not known whether ${what} took effect: it may still be running. Try again later.`,
+    );
   }
   if (obstacle) throw new EditError("undo_failed", `Edit ${id} cannot be undone: ${obstacle}.`);
 }

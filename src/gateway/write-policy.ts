@@ -1,10 +1,10 @@
 import { SqlSafetyError } from "../errors.js";
-import type { Statement } from "../sql/parse.js";
-import { walk } from "../sql/tree.js";
+import { parse, type Statement } from "../sql/parse.js";
+import { typeOf, walk } from "../sql/tree.js";
 import { type ColumnsOf, picksRows } from "../sql/where.js";
 import { targetName, writesIn } from "../sql/writes.js";
 import type { Admitted, Gateway } from "./gateway.js";
-import type { Policy } from "./policy.js";
+import { type Policy, READ } from "./policy.js";
 
 const WRITE: Policy = {
   kinds: new Set(["SelectStmt", "InsertStmt", "UpdateStmt", "DeleteStmt"]),
@@ -14,6 +14,14 @@ const WRITE: Policy = {
 
 export function isWrite({ tree }: Statement): boolean {
   return [...walk(tree)].some(([field]) => /^(Insert|Update|Delete|Merge)Stmt$/.test(field));
+}
+
+/** Whether a model in an edit meant this as a read. All else is the write policy's to admit or refuse. */
+export function isRead(sql: string): Promise<boolean> {
+  return parse(sql).then(
+    (statement) => READ.kinds.has(typeOf(statement.tree)) && !isWrite(statement),
+    () => !/\b(insert|update|delete)\b/i.test(sql),
+  );
 }
 
 /** Layer 1 for a write: the read policy's rules on functions, no DDL, and a real WHERE at every depth. */

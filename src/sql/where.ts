@@ -75,7 +75,8 @@ class Scope {
     if (kind === "AEXPR_OP" && operator === "=" && left?.ival && right?.ival) return left.ival.ival === right.ival.ival;
     const others = as(rexpr, "List")?.items ?? as(rexpr, "A_ArrayExpr")?.elements ?? [rexpr];
     const same = others.map((other) => this.#shape(other) === this.#shape(lexpr));
-    if (!(kind === "AEXPR_IN" || kind === "AEXPR_OP_ANY" ? same.includes(true) : !same.includes(false))) return undefined;
+    if (!(kind === "AEXPR_IN" || kind === "AEXPR_OP_ANY" ? same.includes(true) : !same.includes(false)))
+      return undefined;
     if (kind === "AEXPR_DISTINCT" || /^(<>|<|>|NOT BETWEEN.*)$/.test(operator)) return false;
     return /^(=|<=|>=|~~\*?|BETWEEN.*)$/.test(operator) ? true : undefined;
   }
@@ -164,7 +165,7 @@ class Scope {
       if (join) return this.#sources([join.larg, join.rarg]);
       const range = as(item, "RangeVar");
       const columns = range && !range.alias?.colnames ? this.columnsOf(range) : undefined;
-      return { alias: aliasOf(Object.values(item ?? {})[0]), columns: columns?.map(({ name }) => name) };
+      return { alias: aliasOf(Object.values<object>(item ?? {})[0] ?? {}), columns: columns?.map(({ name }) => name) };
     });
   }
 }
@@ -193,7 +194,8 @@ function testOf(node: Node): { condition: Node; holds: boolean } | undefined {
   const { boolop, args: [negated] = [] } = as(node, "BoolExpr") ?? {};
   if (boolop === "NOT_EXPR" && negated) return { condition: negated, holds: false };
   const { arg, booltesttype = "" } = as(node, "BooleanTest") ?? {};
-  if (arg && !booltesttype.endsWith("UNKNOWN")) return { condition: arg, holds: /IS_TRUE|NOT_FALSE/.test(booltesttype) };
+  if (arg && !booltesttype.endsWith("UNKNOWN"))
+    return { condition: arg, holds: /IS_TRUE|NOT_FALSE/.test(booltesttype) };
   const { kind, name, lexpr, rexpr } = as(node, "A_Expr") ?? {};
   const literal = as(rexpr, "A_Const")?.boolval;
   if (kind !== "AEXPR_OP" || String(nameParts(name)) !== "=" || !lexpr || !literal) return undefined;

@@ -24,6 +24,17 @@ interface ChatCommand {
 export const COMMANDS: Record<string, ChatCommand> = {
   "/help": { help: "show this list", run: help },
   "/sql": { takes: "[STATEMENT]", help: "run a read yourself, or show the last SQL", run: sql },
+  "/edit": {
+    takes: "INSTRUCTION",
+    help: "change data: preview, confirm, apply",
+    run: async (chat, text, context) => (await import("../edit/edit.js")).editTurn(context, chat.conversation, text),
+  },
+  "/undo": {
+    takes: "[ID]",
+    help: "take back the last edit, or that one",
+    run: async ({ conversation, database }, text, context) =>
+      (await import("../edit/undo.js")).undoTurn(context, conversation, database, text || undefined),
+  },
   "/schema": {
     takes: "[TABLE]",
     help: "show every table, or one, as the model is shown it",

@@ -3,13 +3,15 @@ import { type Database, gatewayFor } from "../../gateway/database.js";
 import { jsonRows } from "../../gateway/rows.js";
 import { type Context, inquiryOptions } from "../context.js";
 import { withConversation } from "../database.js";
+import type { EditFlags } from "../edit/review.js";
 import { textOf } from "../input.js";
 import { print, printJson, showStatus } from "../screen.js";
 import { renderRows } from "../turn.js";
 
-export async function sql(context: Context, words: string[]): Promise<void> {
+export async function sql(context: Context, words: string[], flags: EditFlags & { write?: boolean }): Promise<unknown> {
+  if (flags.write) return (await import("../edit/edit.js")).write(context, words, flags);
   const statement = await textOf(words, context.signal);
-  await withConversation(context, (conversation, database) => runSql(context, conversation, database, statement));
+  return withConversation(context, (conversation, database) => runSql(context, conversation, database, statement));
 }
 
 /** Runs a read that the user typed, prints its rows and adds it to the conversation. */

@@ -1,0 +1,89 @@
+import { type Change, describeChange, rowCount } from "../edit/preview.js";
+import type { Cell, Kind } from "../gateway/rows.js";
+import { renderTable } from "./table.js";
+import { paint, type Screen, type Style, safeLine } from "./terminal.js";
+import { wrap } from "./width.js";
+
+type Row = Change["rows"][0];
+
+const LOOKS: Record<Change["operation"], { sign: string; verb: string; style: Style }> = {
+  insert: { sign: "+", verb: "Insert", style: "green" },
+  update: { sign: "~", verb: "Update", style: "yellow" },
+  delete: { sign: "-", verb: "Delete", style: "red" },
+};
+const INDENT = "  ";
+const ARROW = " → ";
+/** What a terminal shows: rows of one table, and characters of one value. A pipe gets everything. */
+const MOST = { rows: 20, characters: 120 };
+/** How many unchanged columns stand beside a key, to help in recognising its row, and how long they may be. */
+const CONTEXT = { columns: 2, characters: 40 };
+
+/** A heading and a table for each change. An update shows `old → new`. */
+export function renderChanges(changes: Change[], screen: Screen): string {
+  return changes.map((change) => [heading(change, screen), ...body(change, screen)].join("\n")).join("\n\n");
+}
+
+function heading(change: Change, screen: Screen): string {
+  const { sign, verb, style } = LOOKS[change.operation];
+  const lines = wrap(safeLine(`${sign} ${verb} ${describeChange(change, { done: false })}`), screen.width);
+  return lines.map((line) => paint(screen, "bold", paint(screen, style, line))).join("\n");
+}
+
+function body(change: Change, screen: Screen): string[] {
+  const inner = { ...screen, width: screen.width - INDENT.length };
+  const note = (text: string): string[] => wrap(text, inner.width).map((line) => INDENT + paint(screen, "dim", line));
+  if (change.rows.length === 0) return note("These rows can be counted, but not shown.");
+  const isPipe = screen.width === Infinity;
+  const altered = change.rows.filter((row) => !row.before || !row.after || changedIn(row).length > 0);
+  const rows = isPipe ? altered : altered.slice(0, MOST.rows);
+  const columns = columnsOf(change, rows);
+  const cells = rows.map((row) => columns.map((column) => cellOf(row, column, isPipe ? Infinity : MOST.characters)));
+  const kinds = columns.map(
+    (_, at): Kind => (cells.every((row) => /^-?[\d.]*$/.test(row[at] ?? "")) ? "number" : "text"),
+  );
+  // The heading has the count, which is the table's last line.
+  const table = renderTable({ columns, kinds, cells, truncated: false }, inner).split("\n").slice(0, -1);
+  const [hidden, idle] = [altered.length - rows.length, change.rows.length - altered.length];
+  const elsewhere = [...new Set(altered.flatMap(changedIn))].filter((column) => !columns.includes(column));
+  const also = elsewhere.length > 0 ? `, with changes to ${safeLine(elsewhere.join(", "))} too` : "";
+  return [
+    ...(rows.length > 0 ? table : []).map((line) => INDENT + line.replaceAll(ARROW, paint(screen, "yellow", ARROW))),
+    ...(hidden > 0 ? note(`… and ${rowCount(hidden)} more${also}. --dry-run into a file or a pager shows all.`) : []),
+    ...(idle > 0
+      ? note(`${rowCount(idle)} would get the values that ${idle === 1 ? "it has" : "they have"} already.`)
+      : []),
+  ];
+}
+
+function changedIn({ before, after }: Row): string[] {
+  return before && after ? Object.keys(after).filter((column) => before[column] !== after[column]) : [];
+}
+
+/** Of an update, the key, a little context and what changes. With no key, only the whole row says which it is. */
+function columnsOf({ operation, key }: Change, rows: Row[]): string[] {
+  const all = Object.keys(rows[0]?.before ?? rows[0]?.after ?? {});
+  if (operation !== "update" || key.length === 0) return all;
+  const changed = new Set(rows.flatMap(changedIn));
+  const others = all.filter((column) => !key.includes(column));
+  const isShort = (column: string): boolean =>
+    rows.every(({ before }) => (before?.[column]?.length ?? 0) <= CONTEXT.characters);
+  const context = others.filter((column) => !changed.has(column) && isShort(column)).slice(0, CONTEXT.columns);
+  return [...key, ...context, ...others.filter((column) => changed.has(column))];
+}
+
+function cellOf({ before, after }: Row, column: string, longest: number): Cell {
+  const [old, value] = [(before ?? after)?.[column] ?? null, (after ?? before)?.[column] ?? null];
+  if (old === value) return value === null || value === "NULL" ? value : shown(value, 0, longest);
+  // Two long values are shown from just before the place where they part.
+  let same = 0;
+  while (old && value && old[same] === value[same]) same++;
+  const start = same < longest / 2 ? 0 : same - longest / 4;
+  return [old, value].map((cell) => (cell === null ? "NULL" : shown(cell, start, longest))).join(ARROW);
+}
+
+/** Quoted where it could be misread: as nothing, as NULL, as two values, or without its outer spaces. */
+function shown(text: string, start: number, longest: number): string {
+  const [from, to] = text.length > longest ? [start, start + longest] : [0, text.length];
+  const part = `${from > 0 ? "…" : ""}${text.slice(from, to).toWellFormed()}${to < text.length ? "…" : ""}`;
+  return /^(NULL)?$|^[\s']|\s$|→/.test(part) ? `'${part.replaceAll("'", "''")}'` : part;
+}
