@@ -1,4 +1,5 @@
 import { CANNOT_ANSWER } from "../agent/checks/claims.js";
+import type { Emit } from "../agent/events.js";
 import { BEGUN_QUERY, exchange, STOPS, sqlIn } from "../agent/small/prompt.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Model } from "../model/model.js";
@@ -16,20 +17,18 @@ ${snapshot.tables.map(ddl).join("\n\n")}
 Answer each question with one query in a \`\`\`sql block. If there is none, reply "${CANNOT_ANSWER}".`;
   const earlier: Example[] = [];
 
-  return async (
-    question: string,
-    spent: (usage: Turn["usage"]) => void,
-  ): Promise<Pick<Turn, "answer" | "results" | "warnings">> => {
+  return async (question: string, emit: Emit): Promise<Pick<Turn, "answer" | "results" | "warnings">> => {
     const { text, inputTokens, outputTokens } = await model.reply({
       system,
       messages: [...earlier.flatMap(exchange), { role: "user", text: question }],
       ...(!model.callsTools && { begin: BEGUN_QUERY, stop: STOPS, maxTokens: 256 }),
       signal: gateway.bounds.signal,
     });
-    spent({ calls: 1, inputTokens, outputTokens });
+    emit({ type: "usage", inputTokens, outputTokens });
     const sql = sqlIn(text);
     if (sql === undefined) return { answer: text, results: [], warnings: [] };
     earlier.push({ question, sql });
+    emit({ type: "query", sql });
     return { answer: "", results: [{ sql, ...(await gateway.read(sql)) }], warnings: [] };
   };
 }

@@ -1,8 +1,7 @@
-import { readdir } from "node:fs/promises";
+import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf, UsageError } from "../errors.js";
-import { readText } from "../files/files.js";
 
 const label = z.union([z.string().min(1), z.number()]).transform(String);
 const optional = <T extends z.ZodType>(type: T) => type.nullish().transform((value) => value ?? undefined);
@@ -61,10 +60,17 @@ export async function readSet(folder: string, named?: string[]): Promise<Questio
   return { conversations: [...conversations.values()], scripts };
 }
 
+export async function readSetFile(path: string): Promise<string> {
+  const bytes = await readFile(path).catch((error) => refuse(`Cannot read ${path}: ${messageOf(error)}.`));
+  try {
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
+  } catch {
+    return refuse(`${path} is not UTF-8 text. Save it as UTF-8.`);
+  }
+}
+
 async function readCases(path: string, database: string): Promise<Case[]> {
-  const text = (await readText(path).catch((error) => refuse(`Cannot read ${path}: ${messageOf(error)}.`))) ?? "";
-  if (text.includes("\0")) refuse(`${path} is not UTF-8 text. Save it as UTF-8.`);
-  return text.split("\n").flatMap((line, index): Case[] => {
+  return (await readSetFile(path)).split(/\r\n?|\n/).flatMap((line, index): Case[] => {
     if (!line.trim()) return [];
     const place = `${path}, line ${index + 1}`;
     const { data, error } = CASE.safeParse(jsonAt(place, line));

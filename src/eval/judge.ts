@@ -2,6 +2,7 @@ import { isSqlError } from "../agent/attempt.js";
 import { rankTables } from "../agent/briefing.js";
 import { CANNOT_ANSWER, declines } from "../agent/checks/claims.js";
 import { converse, type Options } from "../agent/conversation.js";
+import type { Emit } from "../agent/events.js";
 import type { Inquiry } from "../agent/inquiry.js";
 import { ModelError, messageOf } from "../errors.js";
 import type { Database } from "../gateway/database.js";
@@ -17,7 +18,10 @@ export interface Verdict {
   database: string;
   category: string;
   question: string;
-  /** `failed`: no statement ran. `declined`: it said that the database cannot answer, though it can. */
+  /**
+   * `failed`: no statement ran. `declined`: it said that the database cannot answer, though it can.
+   * `gold_failed`: the case itself is at fault.
+   */
   outcome: "right" | "wrong" | "failed" | "declined" | "gold_failed";
   sql?: string | undefined;
   /** The error, the answer that declined, or the tables that were missed. */
@@ -44,21 +48,16 @@ export async function judge(
 ): Promise<Verdict[]> {
   let usage: Usage;
   let lastSql: string | undefined;
-  const spent = (more: Usage): void => {
-    usage = {
-      calls: usage.calls + more.calls,
-      inputTokens: usage.inputTokens + more.inputTokens,
-      outputTokens: usage.outputTokens + more.outputTokens,
-    };
+  const onEvent: Emit = (event) => {
+    if (event.type === "usage") {
+      usage.calls++;
+      usage.inputTokens += event.inputTokens;
+      usage.outputTokens += event.outputTokens;
+    }
+    if (event.type === "query") lastSql = event.sql;
+    options.onEvent?.(event);
   };
-  const chat = await converse(database, {
-    ...options,
-    onEvent(event) {
-      if (event.type === "usage") spent({ ...event, calls: 1 });
-      if (event.type === "query") lastSql = event.sql;
-      options.onEvent?.(event);
-    },
-  });
+  const chat = await converse(database, { ...options, onEvent });
   const inquiry = await chat.inquire();
   const snapshot = inquiry.snapshot;
   if (!snapshot) throw inquiry.knowledge.failure;
@@ -68,7 +67,7 @@ export async function judge(
     const text = hint ? `${question}\n${hint}` : question;
     if (!baseline) return chat.ask(text).then(() => chat.turns.at(-1) as Turn);
     plain ??= plainPrompt(await openModel(options, options), inquiry.gateway, snapshot as Snapshot);
-    return plain(text, spent);
+    return plain(text, onEvent);
   }
   function failed(error: unknown): Judgement {
     if (!isSqlError(error) && !(error instanceof ModelError && MODEL_FAULTS.has(error.code))) throw error;
@@ -101,7 +100,9 @@ async function judgeReply({ gateway }: Inquiry, { gold = [], ordered }: Case, re
   const errors: string[] = [];
   for (const sql of gold) {
     try {
-      if (holds(result, await gateway.read(sql), ordered)) return { ...said, outcome: "right" };
+      const wanted = await gateway.read(sql);
+      if (holds(result, wanted, ordered)) return { ...said, outcome: "right" };
+      if (wanted.truncated) errors.push(`Its result was cut short after ${wanted.cells.length} rows.`);
     } catch (error) {
       if (!isSqlError(error)) throw error;
       errors.push(error.message);
@@ -117,8 +118,10 @@ async function judgeSelection(
   snapshot: Snapshot,
   { question, hint = "", tables = [] }: Case,
 ): Promise<Judgement> {
-  const first = (await rankTables(inquiry, snapshot, `${question}\n${hint}`)).slice(0, FIRST_TABLES);
-  const names = new Set(first.flatMap((table) => [fullName(table), table.ref]));
-  const missed = tables.filter((name) => !names.has(name));
-  return missed.length === 0 ? { outcome: "right" } : { outcome: "wrong", detail: `Missed ${missed.join(", ")}.` };
+  const ranked = await rankTables(inquiry, snapshot, `${question}\n${hint}`);
+  const places = tables.map((name) => ranked.findIndex((table) => name === fullName(table) || name === table.ref));
+  if (places.includes(-1))
+    return { outcome: "gold_failed", detail: `There is no table ${tables[places.indexOf(-1)]}.` };
+  const missed = places.flatMap((place, at) => (place < FIRST_TABLES ? [] : `${tables[at]} came at ${place + 1}`));
+  return missed.length === 0 ? { outcome: "right" } : { outcome: "wrong", detail: `${missed.join(", ")}.` };
 }

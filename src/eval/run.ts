@@ -1,10 +1,10 @@
 import type { Options } from "../agent/conversation.js";
-import { PgtalkError, UsageError } from "../errors.js";
+import { ConnectionError, PgtalkError, SqlExecutionError } from "../errors.js";
 import { readText } from "../files/files.js";
 import { type Database, gatewayFor } from "../gateway/database.js";
 import { openScratch } from "../gateway/scratch.js";
 import { openModel } from "../model/open.js";
-import { type Case, readSet, spread } from "./cases.js";
+import { type Case, readSet, readSetFile, spread } from "./cases.js";
 import { judge, type Verdict } from "./judge.js";
 import { Progress } from "./progress.js";
 import { type Report, reportOf } from "./report.js";
@@ -14,10 +14,13 @@ export interface Evaluation {
   limit?: number | undefined;
   databases?: string[] | undefined;
   baseline?: boolean | undefined;
+  /** Forgets what an interrupted run had judged. */
+  restart?: boolean | undefined;
   /** Where scratch databases are made; undefined for PGlite. */
   server: string | undefined;
-  /** Opens the user's own database, for cases that come with no NAME.sql. */
-  own(): Promise<Database>;
+  /** Lends the user's own database, for these files of cases, which come with no NAME.sql. */
+  withOwn(names: string[], work: (database: Database) => Promise<Report>): Promise<Report>;
+  /** Called first with what an interrupted run had judged, and then after each conversation. */
   onProgress(verdicts: Verdict[], total: number): void;
 }
 
@@ -32,60 +35,51 @@ export async function evaluate(evaluation: Evaluation, given: Options): Promise<
   const conversations = spread(set.conversations, limit);
   const cases = conversations.flat();
   const names = [...new Set(cases.map((each) => each.database))];
-  const scripts = new Map<string, string | undefined>();
-  for (const [name, path] of set.scripts) if (names.includes(name)) scripts.set(name, await readText(path));
+  const scripts = new Map<string, string>();
+  for (const [name, path] of set.scripts) if (names.includes(name)) scripts.set(name, await readSetFile(path));
 
-  const own = names.every((name) => scripts.has(name)) ? undefined : await evaluation.own();
-  try {
+  async function run(own?: Database): Promise<Report> {
     const model = cases.some((each) => each.gold) ? (await openModel(options, options)).name : undefined;
+    if (model) options.onEvent?.({ type: "model", name: model });
     const { apiKey, ...settings } = options;
     const notes = options.notes && (await readText(options.notes));
-    const progress = new Progress([
-      model,
-      baseline,
-      settings,
-      notes,
-      own && gatewayFor(own).label,
-      [...scripts],
-      cases,
-    ]);
+    const label = own && gatewayFor(own).label;
+    const progress = new Progress([model, baseline, settings, notes, label, [...scripts], cases]);
+    if (evaluation.restart) await progress.clear();
     const done = await progress.load();
     const verdicts = (): Verdict[] => conversations.flatMap((_, position) => done.get(position) ?? []);
     evaluation.onProgress(verdicts(), cases.length);
 
+    async function judgeAll(database: Database, waiting: [number, Case[]][]): Promise<void> {
+      for (const [position, conversation] of waiting) {
+        const judged = await judge(database, conversation, options, baseline);
+        await progress.add(position, judged);
+        done.set(position, judged);
+        evaluation.onProgress(verdicts(), cases.length);
+      }
+    }
     for (const name of names) {
       const waiting = [...conversations.entries()].filter(([at, [first]]) => first?.database === name && !done.has(at));
-      if (waiting.length === 0) continue;
       const script = scripts.get(name);
-      const scratch = script === undefined ? undefined : await load(evaluation, name, script, options.signal);
-      try {
-        for (const [position, conversation] of waiting) {
-          const judged = await judge((scratch ?? own) as Database, conversation as Case[], options, baseline);
-          await progress.add(position, judged);
-          done.set(position, judged);
-          evaluation.onProgress(verdicts(), cases.length);
-        }
-      } finally {
-        await scratch?.close();
-      }
+      if (waiting.length === 0) continue;
+      if (script !== undefined) {
+        const scratch = await openScratch(evaluation.server, script, options.signal).catch((cause) => {
+          throw loadFailure(name, cause);
+        });
+        await judgeAll(scratch, waiting).finally(() => scratch.close());
+      } else if (own) await judgeAll(own, waiting);
     }
     await progress.clear();
     return reportOf(verdicts(), model, baseline);
-  } finally {
-    await own?.close();
   }
+
+  const unscripted = names.filter((name) => !scripts.has(name));
+  return unscripted.length > 0 ? evaluation.withOwn(unscripted, run) : run();
 }
 
-async function load(
-  { server }: Evaluation,
-  name: string,
-  script: string,
-  signal: AbortSignal | undefined,
-): Promise<Database> {
-  try {
-    return await openScratch(server, script, signal);
-  } catch (cause) {
-    if (!(cause instanceof PgtalkError) || cause instanceof UsageError) throw cause;
-    throw new PgtalkError("load_failed", `${name}.sql could not be loaded. ${cause.message}`, { cause });
-  }
+function loadFailure(name: string, cause: unknown): unknown {
+  const ofScript =
+    cause instanceof SqlExecutionError || (cause instanceof ConnectionError && cause.code === "embedded_failed");
+  if (!ofScript) return cause;
+  return new PgtalkError("load_failed", `${name}.sql could not be loaded. ${cause.message}`, { cause });
 }

@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { abortable } from "../abort.js";
 import { messageOf, SqlExecutionError } from "../errors.js";
 import { formatConnection, parseConnection } from "./connection/connection-string.js";
 import { serverEndpoint } from "./connection/server.js";
@@ -14,11 +15,8 @@ export async function openScratch(
   script: string,
   signal?: AbortSignal,
 ): Promise<Database> {
-  // pg_dump fences its output with these two commands, which only psql knows.
-  const sql = `${script.replace(/^\\(un)?restrict \w+\r?$/gm, "")}\n;ANALYZE`;
-  if (/^COPY .* FROM stdin;\r?$/m.test(sql)) {
-    throw new SqlExecutionError("sql_error", "COPY FROM stdin needs psql. Make the file with pg_dump --inserts.");
-  }
+  // Among other statements, the server refuses those that reach other databases, such as DROP DATABASE.
+  const sql = `${withoutPsql(script)}\n;ANALYZE`;
   if (connection === undefined) {
     const { embeddedEndpoint } = await import("./embedded/embedded.js");
     return openDatabase(embeddedEndpoint({ sql, label: "scratch" }), signal);
@@ -28,12 +26,15 @@ export async function openScratch(
   const inside = formatConnection({ ...parseConnection(connection), dbname: name });
   await runScript(connection, `CREATE DATABASE ${name}`, signal).catch((cause) => {
     if (!(cause instanceof SqlExecutionError)) throw cause;
-    const advice = "Use a role with CREATEDB, or name no database to use PGlite.";
+    const advice = "Use a role with CREATEDB, or give --demo to use PGlite.";
     throw new SqlExecutionError(cause.code, `Cannot make a scratch database: ${messageOf(cause)}. ${advice}`, cause);
   });
+  // FORCE also ends a script that is still loading.
   const drop = (): Promise<void> => runScript(connection, `DROP DATABASE ${name} WITH (FORCE)`);
   try {
-    await runScript(inside, sql, signal);
+    await abortable(runScript(inside, sql, signal), signal).catch((error) => {
+      throw withLine(error, sql);
+    });
     const database = await openDatabase(await serverEndpoint(inside), signal);
     const { close } = database;
     database.close = () => close().finally(drop);
@@ -47,4 +48,32 @@ export async function openScratch(
 async function runScript(connection: string, sql: string, signal?: AbortSignal): Promise<void> {
   const driver = await ownedDriver(await serverEndpoint(connection), signal);
   await driver.script(sql).finally(() => driver.close());
+}
+
+/** Turns what pg_dump writes for psql alone into SQL. Every line keeps its number. */
+function withoutPsql(script: string): string {
+  return script
+    .replace(/^\\(un)?restrict \w+$/gm, "")
+    .replace(/^COPY (.+) FROM stdin;\r?\n([\s\S]*?)^\\\.$/gim, (_, target: string, data: string) => {
+      const rows = data.split(/\r?\n/).slice(0, -1);
+      if (rows.length === 0) return "\n";
+      const values = rows.map((row) => `(${row.split("\t").map(literal).join(",")})`);
+      return `INSERT INTO ${target} OVERRIDING SYSTEM VALUE VALUES\n${values.join(",\n")}\n;`;
+    });
+}
+
+/** COPY's escapes are those of an E string, but for the vertical tab. */
+function literal(field: string): string {
+  const spelt: Record<string, string> = { "'": "''", "\\v": "\\013" };
+  return field === "\\N" ? "NULL" : `E'${field.replace(/\\.|'/g, (found) => spelt[found] ?? found)}'`;
+}
+
+function withLine(error: unknown, sql: string): unknown {
+  if (!(error instanceof SqlExecutionError) || !error.position) return error;
+  let [line, left] = [1, error.position];
+  for (const char of sql) {
+    if (--left === 0) break;
+    if (char === "\n") line++;
+  }
+  return new SqlExecutionError(error.code, `Line ${line}: ${error.message}`, error);
 }
