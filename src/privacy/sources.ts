@@ -88,7 +88,7 @@ function sourcesSql(ranges: string[], words: string[], routines: string[]): stri
   const list = (names: string[]): string => `ARRAY[${names.map(quoteText).join(", ")}]::text[]`;
   return `
     WITH wanted AS (
-      SELECT asked, true AS exact, to_regclass(asked)::oid FROM unnest(${list(ranges)}) AS asked
+      SELECT asked, true AS exact, to_regclass(asked)::oid AS oid FROM unnest(${list(ranges)}) AS asked
       UNION ALL
       SELECT asked, false, c.oid FROM unnest(${list(words)}) AS asked
       JOIN pg_catalog.pg_class c ON c.relname = asked::name AND c.relkind IN ('r', 'p', 'v', 'm', 'f', 't')
