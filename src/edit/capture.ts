@@ -29,7 +29,10 @@ interface Cascade extends Effect {
   onDelete: boolean;
 }
 
-/** A cast of this text fails, which is the only way to stop a write in a WITH clause before its end. */
+/**
+ * A cast of this text fails, which is the only way to stop a write in a WITH clause before its end. It is joined to
+ * the row's number, or the planner would cast it in advance.
+ */
 export const TRIPWIRE = "pgtalk: too many rows ";
 
 const ACTS = /[cnd]/;
@@ -63,7 +66,8 @@ export function captureSql(writes: Writes, catalogue: Catalogue, most: number): 
     SELECT * FROM (
       WITH RECURSIVE reached (effect, rel, tid, new_rel, new_tid) AS (
         (${seeds.join(" UNION ALL ")}) ${steps.length > 0 ? further : ""})
-      SELECT r.*, was.*, CASE WHEN row_number() OVER () > ${most} THEN ('${TRIPWIRE}' || r.effect)::int END
+      SELECT r.*, was.*,
+        CASE WHEN row_number() OVER () > ${most} THEN ('${TRIPWIRE}' || row_number() OVER ())::int END
       FROM reached r LEFT JOIN LATERAL (${images.join(" UNION ALL ")} LIMIT 1) was ON true
     ) captured`;
   return { sql, effects };

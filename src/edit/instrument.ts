@@ -11,6 +11,7 @@ import { type Catalogue, type Relation, rowsOf } from "./catalogue.js";
 
 const PLACES = ['"pgtalk old rel"', '"pgtalk old tid"', '"pgtalk rel"', '"pgtalk tid"'];
 const OLD = '"pgtalk old"';
+const WAS = ['"pgtalk was in"', '"pgtalk was at"'];
 const RULE_EVENTS = { update: "2", insert: "3", delete: "4" };
 const OPENS_STATEMENT = /^(select|insert|update|delete|values|table|\()$/i;
 
@@ -43,22 +44,22 @@ export async function instrument(tx: Transaction, statement: Statement, catalogu
 
   // What reads a write's RETURNING must not see the added columns, so it is given a query for just its own.
   const harmless = nested.map(({ write, body, clauses }): Splice => ({ ...body, text: standIn(write, clauses) }));
-  const shapes =
-    nested.length === 0
-      ? []
-      : await tx.run(
-          ...nested.map(({ write, clauses }) => ({
-            sql: text.spliced(...harmless, { ...main, text: `SELECT * FROM (${standIn(write, clauses)}) s LIMIT 0` }),
-          })),
-        );
+  const probes = nested.map(({ write, clauses }) => {
+    const joined = write.operation === "update" ? `, (SELECT NULL, NULL) ${OLD} (${WAS})` : "";
+    const probe = `SELECT * FROM (${standIn(write, clauses)}${joined}) s LIMIT 0`;
+    return { sql: text.spliced(...harmless, { ...main, text: probe }) };
+  });
+  const shapes = probes.length > 0 ? await tx.run(...probes) : [];
   const sources: Source[] = [];
   const splices = nested.flatMap(({ item, write, body, clauses }, index): Splice[] => {
     const name = `"pgtalk ${index + 1}"`;
     const traced = trace(write, clauses, name, catalogue);
     sources.unshift(...traced.sources);
-    const own = shapes[index]?.columns.map(quoteName).join(", ");
-    const at = item.location ?? 0;
-    return [insertion(at, `${name} AS (${traced.sql}), `), { ...body, text: `SELECT ${own} FROM ${name}` }];
+    // By position, since two of them may share a name.
+    const names = shapes[index]?.columns.map(quoteName) ?? [];
+    const own = names.flatMap((column, at) => (WAS.includes(column) ? [] : `c${at} AS ${column}`));
+    const query = `SELECT ${own} FROM ${name} r (${[...PLACES, ...names.map((_, at) => `c${at}`)]})`;
+    return [insertion(item.location ?? 0, `${name} AS (${traced.sql}), `), { ...body, text: query }];
   });
 
   // As the server would, this runs the main statement first, and then what is left of its WITH from last to first.
@@ -94,9 +95,9 @@ function trace(write: Write, clauses: Clauses, name: string, catalogue: Catalogu
     places = [...here, ...nowhere];
   } else if (operation === "update") {
     // Before PostgreSQL 18, RETURNING knows only the new row. The old one is joined in by its ctid.
-    const [rel, tid] = [`${OLD}.${PLACES[0]}`, `${OLD}.${PLACES[1]}`];
+    const [rel, tid] = WAS as [string, string];
     const old = `SELECT tableoid, ctid FROM ${target.inh ? "" : "ONLY "}${qualifiedName(table)}`;
-    sql += `${clauses.beside ? "," : " FROM"} (${old}) ${OLD} (${PLACES[0]}, ${PLACES[1]})
+    sql += `${clauses.beside ? "," : " FROM"} (${old}) ${OLD} (${rel}, ${tid})
       WHERE (${clauses.where}) AND ${tid} = ${row}.ctid AND ${rel} = ${row}.tableoid`;
     places = [rel, tid, ...here];
   } else if (node.onConflictClause?.action === "ONCONFLICT_UPDATE") {

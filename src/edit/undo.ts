@@ -128,6 +128,8 @@ function checkUndoable({ id, state, obstacle }: Entry): void {
 
 /** A key that has been taken since, a parent that has gone, or a row that is being changed right now. */
 function asConflict(error: unknown): never {
-  if (!(error instanceof SqlExecutionError && /^(23|40)/.test(error.sqlstate ?? ""))) throw error;
-  throw conflict(`The data has changed since the edit (${error.message})`, error);
+  if (!(error instanceof SqlExecutionError)) throw error;
+  if (/^(23|40)/.test(error.sqlstate ?? ""))
+    throw conflict(`The data has changed since the edit (${error.message})`, error);
+  throw new EditError("undo_failed", `Nothing was undone. The server says: ${error.message}`, { cause: error });
 }

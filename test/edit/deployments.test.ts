@@ -1,0 +1,71 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { connect, undo } from "../../src/index.js";
+import { findPostgres } from "../support/cluster.js";
+import { lacks } from "../support/needs.js";
+import { startPgbouncer } from "../support/pgbouncer.js";
+import { findProgram } from "../support/programs.js";
+import { PASSWORD, startSecureCluster } from "../support/secure-cluster.js";
+import { direct } from "../support/server.js";
+import { PROBE, SHOP, sandboxOn, tally } from "./fixtures.js";
+import { play, SCENARIOS } from "./scenarios.js";
+
+const newest = process.env.TEST_POSTGRES_18_BIN;
+const ready = newest && findPostgres() && findProgram("pgbouncer") && findProgram("openssl");
+
+describe.skipIf(lacks(ready, "pgbouncer, openssl and PostgreSQL 18 (TEST_POSTGRES_18_BIN)"))(
+  "on PostgreSQL 18, through PgBouncer in transaction mode, as an ordinary role",
+  () => {
+    let cluster;
+    let bouncer;
+    let box;
+    const asSuperuser = (sql: string) => direct(cluster.url.replace(/postgres$/, "shop"), sql);
+    beforeAll(async () => {
+      cluster = await startSecureCluster(newest);
+      bouncer = await startPgbouncer(cluster);
+      await asSuperuser(`ALTER DATABASE shop OWNER TO app; SET ROLE app; ${PROBE}`);
+      box = sandboxOn(await connect(`host=localhost port=${bouncer.port} user=app password=${PASSWORD} dbname=shop`));
+    });
+    afterAll(async () => {
+      await bouncer?.stop();
+      await cluster?.stop();
+    });
+
+    test.each(Object.entries(SCENARIOS))("undo is exact for %s", (_, scenario) => play(box, scenario));
+
+    test("undo is exact for a virtual generated column", () =>
+      play(box, {
+        schema: "CREATE TABLE t (n int, twice int GENERATED ALWAYS AS (2 * n) VIRTUAL); INSERT INTO t VALUES (1), (2)",
+        edit: ["UPDATE t SET n = 5 WHERE twice = 2", "DELETE FROM t WHERE n = 2"],
+        changes: ["delete 1 t", "update 1 t"],
+      }));
+
+    test("no object, setting or lock is left behind, even where the cluster's identifier is hidden", async () => {
+      await box.reset(SHOP);
+      await asSuperuser("REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC");
+      const traces = () =>
+        box.rows(`SELECT (SELECT count(*) FROM pg_depend), (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory'),
+          (SELECT array_agg(name) FROM pg_settings WHERE source = 'session')`);
+      const before = await traces();
+      await undo(box.db, (await box.write("DELETE FROM customers WHERE id = 1")).undoId);
+      expect(await traces()).toEqual(before);
+    });
+
+    test.each([
+      ["a privilege", "REVOKE ALL ON orders FROM app"],
+      ["row security", "ALTER TABLE orders ENABLE ROW LEVEL SECURITY"],
+    ])("a cascade that %s hides is counted, and the preview says that undo leaves it", async (_, hide) => {
+      await box.reset(SHOP);
+      await asSuperuser(`ALTER TABLE orders OWNER TO postgres; GRANT ALL ON orders TO app; ${hide}`);
+      const { preview } = await box.write("DELETE FROM customers WHERE id = 1", { confirm: () => false });
+      await asSuperuser("DROP TABLE orders");
+      expect(tally(preview.changes)).toEqual(["delete 1 customers", "delete 2 orders cascade"]);
+      expect(preview.warnings).toEqual(["Undo does not reverse 2 rows deleted from orders."]);
+    });
+
+    test("the preview says so if the role may delete a row but not put it back", async () => {
+      await box.reset(`${SHOP} REVOKE INSERT ON orders FROM app`);
+      const { preview } = await box.write("DELETE FROM orders WHERE id = 1", { confirm: () => false });
+      expect(preview).toMatchObject({ undoable: false, warnings: [expect.stringContaining("permission denied")] });
+    });
+  },
+);

@@ -1,0 +1,154 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { rmSync } from "node:fs";
+import { createServer, connect as dial, type Socket } from "node:net";
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { journalFolder } from "../../src/edit/journal.js";
+import { connect, undo } from "../../src/index.js";
+import { lacksServer } from "../support/server.js";
+import { freshSandbox, SHOP, states, write } from "./fixtures.js";
+
+const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+const EDIT = "DELETE FROM customers WHERE id = 1";
+const SYNC = Buffer.from("S\0\0\0\x04");
+
+/** At a step, the server either never gets the request, or gets it and its reply is lost. */
+interface Fault {
+  step: number;
+  delivered: boolean;
+  strike?: () => void;
+}
+
+/** Stands between pgtalk and the test's server. A step is one round trip. */
+async function startProxy(url: string) {
+  const target = new URL(url);
+  const state = { steps: [] as string[], fault: undefined as Fault | undefined, down: false };
+  const server = createServer((client: Socket) => {
+    if (state.down) return client.destroy();
+    const upstream = dial({ port: Number(target.port || 5432), host: target.hostname, noDelay: true });
+    let struck = false;
+    const cut = () => {
+      client.destroy();
+      upstream.end();
+    };
+    for (const socket of [client.setNoDelay(), upstream]) socket.on("error", cut).on("close", cut);
+    const strike = () => {
+      state.fault?.strike?.();
+      cut();
+    };
+    upstream.on("data", (reply) => (struck ? strike() : client.write(reply)));
+    client.on("data", (request) => {
+      struck ||= request.subarray(-5).equals(SYNC) && state.steps.push(String(request)) - 1 === state.fault?.step;
+      if (struck && !state.fault?.delivered) strike();
+      else upstream.write(request);
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  const own = new URL(url);
+  own.host = `127.0.0.1:${(server.address() as any).port}`;
+  own.searchParams.set("sslmode", "disable");
+  return Object.assign(state, { url: own.href, close: () => server.close() });
+}
+
+describe.skipIf(lacksServer())("a fault", () => {
+  let box;
+  let proxy;
+  let original;
+  let edited;
+  beforeAll(async () => {
+    box = await freshSandbox(SHOP);
+    proxy = await startProxy(box.url);
+    [original, edited] = [await box.dump(), await box.dumpAfter([EDIT])];
+  });
+  afterAll(() => proxy?.close());
+
+  async function prepare(command: string, fault?: Fault) {
+    rmSync(journalFolder(), { recursive: true, force: true });
+    await box.run(`DELETE FROM customers; ${SHOP.slice(SHOP.indexOf("INSERT"))}`);
+    if (command === "undo") await box.write(EDIT);
+    Object.assign(proxy, { steps: [], fault, down: false });
+  }
+
+  /** The data is whole, the journal says which way, and it can go on from there. Gives whether the command took effect. */
+  async function expectWhole(command: string) {
+    const stands = (await states(box.db)).filter((state) => state !== "not applied" && state !== "undone");
+    expect(stands).toEqual(stands.length > 0 ? ["applied"] : []);
+    expect(await box.dump()).toEqual(stands.length > 0 ? edited : original);
+    if (stands.length > 0) await undo(box.db);
+    expect(await box.dump()).toEqual(original);
+    return stands.length > 0 === (command === "edit");
+  }
+
+  /** Gives the error, if there is one. */
+  async function inProcess(command: string) {
+    let db;
+    try {
+      db = await connect(proxy.url);
+      expect((await (command === "edit" ? write(db, EDIT) : undo(db))).applied).toBe(true);
+    } catch (error) {
+      return error;
+    } finally {
+      await db?.close();
+    }
+  }
+
+  /** Gives the signal that ended it. */
+  async function inChild(command: string) {
+    const words = command === "edit" ? ["sql", "--write", EDIT] : ["undo"];
+    const child = spawn(process.execPath, [MAIN, ...words, "--yes", "--db-url", proxy.url], {
+      cwd: process.env.PGTALK_HOME,
+      stdio: "ignore",
+    });
+    if (proxy.fault) proxy.fault.strike = () => child.kill("SIGKILL");
+    return (await once(child, "exit"))[1];
+  }
+
+  const commitStep = () => proxy.steps.findIndex((request) => request.includes("COMMIT\0"));
+  /** Before the commit, a request that never arrives is the same as the lost reply to the one before. */
+  const faultsFrom = (first: number): Fault[] => [
+    ...Array.from({ length: commitStep() + 1 - first }, (_, at) => ({ step: first + at, delivered: true })),
+    { step: commitStep(), delivered: false },
+  ];
+
+  test.each(["edit", "undo"])("that drops the connection at any step of an %s is reported truly", async (command) => {
+    await prepare(command);
+    expect(await inProcess(command)).toBeUndefined();
+    const commit = commitStep();
+    expect(commit).toBeGreaterThan(10);
+    for (const fault of faultsFrom(0)) {
+      await prepare(command, fault);
+      const error = await inProcess(command);
+      expect(proxy.steps.length).toBeGreaterThan(fault.step);
+      expect(await expectWhole(command), JSON.stringify(fault)).toBe(!error);
+      if (fault.step === commit) expect(error?.code).toBe(fault.delivered ? undefined : "not_committed");
+      else if (error) expect(error.name).toBe("ConnectionError");
+    }
+  });
+
+  // A trial is never committed, so to the server a kill during one is the dropped connection above.
+  test.each(["edit", "undo"])(
+    "that kills the process at any step of applying an %s leaves it whole",
+    async (command) => {
+      await prepare(command);
+      expect(await inChild(command)).toBeNull();
+      const commit = commitStep();
+      for (const fault of faultsFrom(proxy.steps.findLastIndex((request) => request.includes("REPEATABLE READ")))) {
+        await prepare(command, fault);
+        expect(await inChild(command)).toBe("SIGKILL");
+        expect(await expectWhole(command), JSON.stringify(fault)).toBe(fault.step === commit && fault.delivered);
+      }
+    },
+  );
+
+  test("that takes the server away during the commit is called unknown, until the journal can ask", async () => {
+    await prepare("edit");
+    await inProcess("edit");
+    await prepare("edit", { step: commitStep(), delivered: true, strike: () => Object.assign(proxy, { down: true }) });
+    expect(await inProcess("edit")).toMatchObject({
+      code: "outcome_unknown",
+      message: expect.stringContaining("undo --list"),
+    });
+    expect(await expectWhole("edit")).toBe(true);
+  });
+});

@@ -1,0 +1,197 @@
+import pg from "pg";
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { entryFiles } from "../../src/edit/journal.js";
+import { undo } from "../../src/index.js";
+import { direct, lacksServer } from "../support/server.js";
+import { freshSandbox, SHOP, tally } from "./fixtures.js";
+
+const trigger = (when: string, body: string) => `
+  CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;
+  CREATE TRIGGER act ${when} FOR EACH ROW EXECUTE FUNCTION act();`;
+
+describe.skipIf(lacksServer())("an edit", () => {
+  let box;
+  let original;
+  beforeAll(async () => {
+    box = await freshSandbox();
+  });
+  beforeEach(async () => {
+    original = await box.reset(SHOP);
+  });
+
+  test("shows old and new values, and changes nothing unless confirm says true", async () => {
+    const done = await box.write("UPDATE orders SET total = total + 0.10 WHERE id = 1", { confirm: () => "yes" });
+    const row = { id: "1", customer: "1", status: "paid" };
+    expect(done.preview).toEqual({
+      statements: ["UPDATE orders SET total = total + 0.10 WHERE id = 1"],
+      changes: [
+        {
+          ...{ table: "orders", operation: "update", cause: "statement", count: 1, key: ["id"] },
+          rows: [{ before: { ...row, total: "10.00" }, after: { ...row, total: "10.10" } }],
+        },
+      ],
+      warnings: [],
+      undoable: true,
+    });
+    expect(done).toMatchObject({ answer: "Nothing was changed.", applied: false, changes: [], undoId: undefined });
+    expect([await box.dump(), await entryFiles()]).toEqual([original, []]);
+  });
+
+  describe("is not applied, in any part, if after the preview", () => {
+    const plan = [
+      "INSERT INTO customers VALUES (9, 'New')",
+      "UPDATE orders SET total = (SELECT n FROM rate) WHERE status = 'open'",
+      "DELETE FROM customers WHERE id = 1",
+    ];
+    test.each([
+      ["a row changed", "UPDATE orders SET total = 0 WHERE id = 3"],
+      ["a row went", "DELETE FROM orders WHERE id = 3"],
+      ["another row came to match", "INSERT INTO orders VALUES (8, 2, 'open', 1)"],
+      ["another row took a row's place", "UPDATE orders SET id = 8 WHERE id = 3"],
+      ["a cascade reaches another row", "INSERT INTO orders VALUES (8, 1, 'paid', 1)"],
+      ["a cascaded row changed", "UPDATE orders SET total = 0 WHERE id = 1"],
+      ["a key was taken", "INSERT INTO customers VALUES (9, 'Other')"],
+      ["a value that it copies changed", "UPDATE rate SET n = 6"],
+    ])("%s", async (_, meanwhile) => {
+      await box.run("CREATE TABLE rate AS SELECT 5 AS n");
+      let theirs;
+      const confirm = async () => {
+        theirs = await box.run(meanwhile);
+        return true;
+      };
+      await expect(box.write(plan, { confirm })).rejects.toMatchObject({
+        name: "EditError",
+        code: "edit_conflict",
+        message: expect.stringContaining("nothing was applied"),
+      });
+      expect([await box.dump(), await entryFiles()]).toEqual([theirs, []]);
+    });
+  });
+
+  test("does not overwrite a change that commits while it waits for the row", async () => {
+    const other = new pg.Client(box.url);
+    await other.connect();
+    onTestFinished(() => other.end());
+    const confirm = async () => !!(await other.query("BEGIN; UPDATE orders SET total = 1 WHERE id = 1"));
+    const outcome = box.write("UPDATE orders SET total = 2 WHERE id = 1", { confirm }).catch((error) => error);
+    const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+    await expect.poll(() => direct(box.url, waiting), { timeout: 30_000 }).toHaveLength(1);
+    await other.query("COMMIT");
+    expect(await outcome).toMatchObject({ code: "edit_conflict" });
+    expect(await box.rows("SELECT total::int FROM orders WHERE id = 1")).toEqual([[1]]);
+  });
+
+  test("is applied if only other rows changed, or a clock or a sequence moved on", async () => {
+    await box.run("CREATE TABLE log (id serial, at timestamptz DEFAULT now(), token uuid, what text)");
+    const confirm = async () => !!(await box.run("UPDATE orders SET total = 0 WHERE id = 2"));
+    const plan = [
+      "UPDATE orders SET status = now() WHERE id = 1",
+      "INSERT INTO log (token, what) VALUES (gen_random_uuid(), 'x')",
+    ];
+    const done = await box.write(plan, { confirm });
+    expect(done.warnings).toEqual([expect.stringMatching(/not as shown: orders.status, log.id, log.at, log.token\.$/)]);
+    expect(await box.rows("SELECT id::text FROM log")).toEqual([[done.changes[1].rows[0].after.id]]);
+  });
+
+  test("is not applied without its last statement, if that failed and was not replaced", async () => {
+    const [debit, credit] = [
+      "UPDATE orders SET total = 0 WHERE id = 1",
+      "UPDATE customers SET name = NULL WHERE id = 2",
+    ];
+    const done = await box.write([debit, credit, "DELETE FROM orders WHERE id = 99"]);
+    expect(done).toMatchObject({ applied: false, answer: expect.stringMatching(/^Nothing was changed.*not whole/) });
+    expect(await box.dump()).toEqual(original);
+
+    const mended = await box.write([debit, credit, credit.replace("NULL", "''")], { confirm: () => false });
+    expect(mended.preview).toMatchObject({ statements: [debit, credit.replace("NULL", "''")], warnings: [] });
+    const skipped = await box.write([credit, debit], { confirm: () => false });
+    expect(skipped.preview.warnings).toEqual([expect.stringMatching(/^Another statement failed.*not-null/)]);
+  });
+
+  test("that breaks a deferred constraint fails before anyone is asked", async () => {
+    await box.run("ALTER TABLE orders ADD UNIQUE (total) INITIALLY DEFERRED");
+    const confirm = () => expect.unreachable();
+    await expect(box.write("UPDATE orders SET total = 1 WHERE id < 3", { confirm })).rejects.toMatchObject({
+      sqlstate: "23505",
+    });
+  });
+
+  test("is capped over all its statements and cascades, until the cap is raised", async () => {
+    const plan = ["INSERT INTO customers VALUES (9, 'New')", "DELETE FROM customers WHERE id = 1"];
+    expect((await box.write(plan, { maxChanges: 3 })).answer).toMatch(/4 rows, over the cap of 3\b.*--max-changes/);
+    const many = (count) => box.write(`INSERT INTO customers SELECT generate_series(10, ${count + 9}), ''`);
+    expect((await many(1001)).answer).toMatch(/1,001 rows, over the cap of 1,000/);
+    expect((await many(1e9)).answer).toMatch(/more than 11,000 rows/);
+    expect(await box.dump()).toEqual(original);
+    expect((await box.write(plan, { maxChanges: 4 })).applied).toBe(true);
+    await expect(box.write(plan, { maxChanges: 0 })).rejects.toMatchObject({ code: "invalid_option" });
+  });
+
+  test("counts what a trigger does elsewhere, and says beforehand that undo leaves it", async () => {
+    await box.run(
+      `CREATE TABLE audit (op text); ${trigger("AFTER DELETE ON orders", "INSERT INTO audit VALUES (TG_OP); RETURN NULL")}`,
+    );
+    expect((await box.write("DELETE FROM customers WHERE id = 1", { maxChanges: 4 })).answer).toMatch(/5 rows, over/);
+    const { preview } = await box.write("DELETE FROM customers WHERE id = 1");
+    expect(tally(preview.changes)).toEqual(["delete 1 customers", "delete 2 orders cascade", "insert 2 audit trigger"]);
+    expect(preview.warnings).toEqual([
+      expect.stringContaining("The trigger act on orders"),
+      "Undo does not reverse 2 rows inserted into audit.",
+    ]);
+    await undo(box.db);
+    expect((await box.dump()).filter((row) => !row.startsWith("audit"))).toEqual(original);
+  });
+
+  test("says beforehand which column a trigger keeps undo from restoring", async () => {
+    await box.run(trigger("BEFORE UPDATE ON orders", "NEW.total := OLD.total + 1; RETURN NEW"));
+    const { preview } = await box.write("UPDATE orders SET status = 'x' WHERE id = 1");
+    const warning = "Undo does not restore orders.total, which a trigger sets.";
+    expect(preview.warnings).toContain(warning);
+    expect(preview.changes[0].rows[0].after.total).toBe("11.00");
+    expect((await undo(box.db)).warnings).toEqual([warning]);
+    expect(await box.rows("SELECT status FROM orders WHERE id = 1")).toEqual([["paid"]]);
+  });
+
+  test("follows a row that an AFTER trigger writes again", async () => {
+    const body = "UPDATE orders SET total = length(status) WHERE id = NEW.id; RETURN NULL";
+    await box.run(`UPDATE orders SET total = length(status); ${trigger("AFTER UPDATE OF status ON orders", body)}`);
+    const before = await box.dump();
+    const { preview } = await box.write("UPDATE orders SET status = 'refunded' WHERE id = 1");
+    expect(preview.changes[0].rows[0].after).toMatchObject({ status: "refunded", total: "8.00" });
+    await undo(box.db);
+    expect(await box.dump()).toEqual(before);
+  });
+
+  test.each([
+    ["a trigger forbids the way back", trigger("BEFORE INSERT ON orders", "RAISE 'closed'")],
+    ["the old row breaks a newer constraint", "ALTER TABLE orders ADD CHECK (total > 10) NOT VALID"],
+    [
+      "a trigger does it all",
+      trigger("BEFORE DELETE ON orders", "UPDATE orders SET status = 'gone' WHERE id = OLD.id; RETURN NULL"),
+    ],
+  ])("says beforehand that it cannot be undone if %s", async (_, schema) => {
+    await box.run(schema);
+    const done = await box.write("DELETE FROM orders WHERE id = 1");
+    expect(done.preview.undoable).toBe(false);
+    expect(done.preview.warnings.at(-1)).toMatch(/^This edit cannot be undone: /);
+    expect(done).toMatchObject({ applied: true, undoId: undefined });
+    const edited = await box.dump();
+    await expect(undo(box.db)).rejects.toMatchObject({ name: "EditError" });
+    expect(await box.dump()).toEqual(edited);
+  });
+
+  test.each([
+    ["a view", "CREATE VIEW v AS TABLE orders", "DELETE FROM v WHERE id = 1", /it is a view/],
+    ["a rule", "CREATE RULE r AS ON DELETE TO orders DO INSTEAD NOTHING", "DELETE FROM orders WHERE id = 1", /a rule/],
+    [
+      "a function that truncates",
+      "CREATE FUNCTION wipe() RETURNS text LANGUAGE sql AS 'TRUNCATE orders; SELECT 1::text'",
+      "INSERT INTO customers VALUES (9, wipe())",
+      /truncate or alter orders/,
+    ],
+  ])("is refused where %s would hide what it does", async (_, schema, sql, reason) => {
+    await box.run(schema);
+    expect(await box.write(sql)).toMatchObject({ applied: false, answer: expect.stringMatching(reason) });
+    expect(await box.dump()).toEqual(original);
+  });
+});
