@@ -21,6 +21,8 @@ export interface Options extends ModelOptions, InquiryOptions {
   maxSteps?: number | undefined;
   /** Reads the schema anew first. Otherwise a `Database` reads it once, for its first question. */
   refreshSchema?: boolean | undefined;
+  /** @internal False: a model without tools is not called to word its result. */
+  wording?: boolean | undefined;
 }
 
 export interface ConversationOptions extends Options {
@@ -93,16 +95,17 @@ class Chat implements Conversation {
   async edit(instruction: string, options: Options & EditOptions = {}): Promise<EditAnswer> {
     const { runEdit } = await import("./editing.js");
     const { task, usage } = await this.#prepare(instruction, options, true);
-    const { finding, ...outcome } = await runEdit(task, (each) => this.#run(each), { ...this.#options, ...options });
+    const { finding, ...outcome } = await runEdit(task, (each) => this.#run(each), this.#with(options));
     return { ...answerOf(await this.#finish("edit", task, finding, usage, options)), ...outcome };
   }
 
   async refreshSchema(options: Pick<Options, "signal"> = {}): Promise<string[]> {
-    const gateway = gatewayFor(this.#source, { ...this.#options, ...options });
+    const gateway = gatewayFor(this.#source, this.#with(options));
     const before = await this.#knowledge(false).snapshot(gateway);
-    const knowledge = this.#knowledge(true);
+    const knowledge = new Knowledge();
     const after = await knowledge.snapshot(gateway);
     if (!after) throw knowledge.failure;
+    knowledgeOf.set(this.#owner, knowledge);
     return schemaChanges(before, after);
   }
 
@@ -125,7 +128,7 @@ class Chat implements Conversation {
     const knowledge = this.#knowledge(
       options.refreshSchema ?? (this.#options.refreshSchema && this.turns.length === 0),
     );
-    const inquiry = await openInquiry(this.#source, knowledge, { ...this.#options, ...options });
+    const inquiry = await openInquiry(this.#source, knowledge, this.#with(options));
     if (knowledge.failure && this.#toldOf !== knowledge.failure) {
       this.#toldOf = knowledge.failure;
       inquiry.emit({ type: "notice", text: `The schema could not be read: ${knowledge.failure.message}` });
@@ -133,16 +136,25 @@ class Chat implements Conversation {
     return inquiry;
   }
 
+  /** An option that a call leaves undefined must not lift the conversation's: it may be `private`. */
+  #with<Given extends Options>(given: Given): ConversationOptions & Given {
+    const set = Object.entries(given).filter(([, value]) => value !== undefined);
+    return { ...this.#options, ...(Object.fromEntries(set) as Given) };
+  }
+
+  get #owner(): object {
+    return typeof this.#source === "function" ? this : this.#source;
+  }
+
   #knowledge(fresh: boolean | undefined): Knowledge {
-    const owner = typeof this.#source === "function" ? this : this.#source;
-    const knowledge = (!fresh && knowledgeOf.get(owner)) || new Knowledge();
-    knowledgeOf.set(owner, knowledge);
+    const knowledge = (!fresh && knowledgeOf.get(this.#owner)) || new Knowledge();
+    knowledgeOf.set(this.#owner, knowledge);
     return knowledge;
   }
 
   async #prepare(text: string, given: Options, forWriting: boolean): Promise<{ task: Task; usage: Usage }> {
     const question = checkedQuestion(text);
-    const options = { ...this.#options, ...given };
+    const options = this.#with(given);
     const maxSteps = wholeNumber("maxSteps", options.maxSteps ?? DEFAULT_STEPS);
     options.signal?.throwIfAborted();
     // The model loads while the schema is read. If either fails, the other is stopped.
@@ -156,9 +168,14 @@ class Chat implements Conversation {
     );
     const usage: Usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
     const model = metered(opened, usage, inquiry.emit);
-    const briefing = await brief(inquiry, question, { room: schemaRoom(model), terse: !model.callsTools, forWriting, earlier: this.turns });
+    const briefing = await brief(inquiry, question, {
+      room: schemaRoom(model),
+      terse: !model.callsTools,
+      forWriting,
+      earlier: this.turns,
+    });
     const past = recollect(this.turns, inquiry.privacy);
-    return { task: { inquiry, model, question, briefing, past, maxSteps }, usage };
+    return { task: { inquiry, model, question, briefing, past, maxSteps, wording: options.wording ?? true }, usage };
   }
 
   async #open(options: Options, given: Options, signal: AbortSignal): Promise<Model> {

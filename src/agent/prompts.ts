@@ -19,6 +19,13 @@ ${SHARED_RULES}
 - If the question can be read in several ways, take the likeliest and say which.
 - Answer briefly, in plain text and in the language of the question. Copy values exactly. The user is shown the SQL and all the rows of your last query, so do not repeat the SQL or list many rows.`;
 
+export const MCP_RULES = `These tools read one PostgreSQL database. They cannot change it.
+
+- Start with search_schema and the words of the question. It gives the tables, the stored values and the team's definitions that bear on them. Follow those definitions.
+- Then call run_query. Let SQL do the arithmetic, and copy values exactly.
+${SHARED_RULES}
+- A line that starts with "Check:" says why a result may be wrong.`;
+
 export const EDIT_RULES = `You change data in a PostgreSQL database as the user instructs, with the run_query tool.
 
 - Read first if you need to find the right rows. Then send INSERT, UPDATE or DELETE, one statement a call.

@@ -54,7 +54,8 @@ export async function reportError(sql: string, error: Failure["error"], privacy:
 export function reportRows({ rows, withheld }: Pick<Success, "rows" | "withheld">, delivery: Delivery): string {
   const { room, userSeesRows } = delivery;
   const hidden = rows.columns.filter((_, index) => withheld[index]);
-  const offered = hidden.length === rows.columns.length ? [] : rows.cells.slice(0, userSeesRows ? MOST_ROWS : undefined);
+  const offered =
+    hidden.length === rows.columns.length ? [] : rows.cells.slice(0, userSeesRows ? MOST_ROWS : undefined);
   const longest = Math.max(CELL, Math.floor(room / 2 / (offered.length * rows.columns.length)));
   // The indentation of a plan is its structure.
   const isPlan = String(rows.columns) === "QUERY PLAN";

@@ -88,7 +88,7 @@ export const TOOLS: Tool[] = [
       const lines = links.map(
         (link) => joinCondition(link) + (link.declared ? "" : " (not declared; inferred from names)"),
       );
-      return lines.join("\n") || "There are none.";
+      return lines.join("\n") || "None are known.";
     },
   },
   {
@@ -163,7 +163,9 @@ export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, deli
 /** Every tool has one argument at most, so it is plain what is meant whatever the model has called it. */
 function argumentIn(input: unknown, { argument }: Tool): string {
   if (typeof input === "string") return /^\s*[{[]/.test(input) ? "" : input;
-  const texts = Object.entries(Object(input)).filter((entry): entry is [string, string] => typeof entry[1] === "string");
+  const texts = Object.entries(Object(input)).filter(
+    (entry): entry is [string, string] => typeof entry[1] === "string",
+  );
   const schema = argument?.name === TABLE.name ? texts.find(([name]) => /^schema/.test(name)) : undefined;
   const others = texts.filter((entry) => entry !== schema);
   const [, text = ""] = others.find(([name]) => name === argument?.name || others.length === 1) ?? [];

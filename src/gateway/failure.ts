@@ -15,10 +15,12 @@ export function statementFailure(cause: unknown): PgtalkError {
   const text = (field: string): string | undefined => (typeof report[field] === "string" ? report[field] : undefined);
   // No SQLSTATE starts with E, while Node's own codes do: EPIPE.
   const sqlstate = text("code")?.match(/^(?!E)[0-9A-Z]{5}$/)?.[0];
+  // Some clients throw plain objects.
+  const message = text("message") ?? String(cause);
   if (sqlstate === "25006") {
-    return new SqlSafetyError("read_only", `The statement tried to change data (${messageOf(cause)}).`, { cause });
+    return new SqlSafetyError("read_only", `The statement tried to change data (${message}).`, { cause });
   }
-  return new SqlExecutionError(CODES[sqlstate ?? ""] ?? "sql_error", messageOf(cause), {
+  return new SqlExecutionError(CODES[sqlstate ?? ""] ?? "sql_error", message, {
     sqlstate,
     detail: text("detail"),
     hint: text("hint"),

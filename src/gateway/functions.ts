@@ -44,8 +44,15 @@ const HARMLESS = names(`
   pg_control_system pg_current_wal_flush_lsn pg_current_wal_insert_lsn pg_current_wal_lsn pg_is_in_recovery
   pg_is_wal_replay_paused pg_get_wal_replay_pause_state pg_last_wal_receive_lsn pg_last_wal_replay_lsn
   pg_last_xact_replay_timestamp pg_last_committed_xact pg_xact_commit_timestamp pg_xact_status txid_status
+  currval lastval pg_get_backend_memory_contexts pg_get_multixact_members pg_get_shmem_allocations pg_prepared_xact
+  pg_get_wal_resource_managers pg_show_replication_origin_status pg_xact_commit_timestamp_origin pg_stat_have_stats
+  pg_available_wal_summaries pg_get_loaded_modules pg_get_sequence_data pg_get_wait_events
   gen_random_bytes gen_salt normal_rand pgp_pub_encrypt pgp_sym_encrypt uuid_generate_v1 uuid_generate_v1mc
   uuid_generate_v4 pg_stat_statements pgstatindex pgstattuple pgstattuple_approx`);
+
+function isHarmless(name: string): boolean {
+  return HARMLESS.has(name) || name.startsWith("pg_stat_get_");
+}
 
 /** Not marked volatile, yet they run SQL given as text, or use up a transaction id. */
 const HARMFUL = /^(crosstab\d?|connectby|xpath_table|pg_current_xact_id|txid_current)$/;
@@ -100,7 +107,7 @@ export function candidates(call: Call, catalogue: FunctionEntry[]): FunctionEntr
 export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined): void {
   for (const call of calls) {
     if (!catalogue) {
-      if (HARMLESS.has(call.name) || (call.form !== "call" && !SUSPECT.test(call.name))) continue;
+      if (isHarmless(call.name) || (call.form !== "call" && !SUSPECT.test(call.name))) continue;
       throw new SqlSafetyError(
         "function_refused",
         `${call.name}() is refused: pg_proc could not be read, so there is no telling whether it has side effects.`,
@@ -117,5 +124,5 @@ export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined
 
 export function mayDoHarm({ name, volatile, shipped, language }: FunctionEntry): boolean {
   if (!shipped) return volatile && language !== "sql" && language !== "plpgsql";
-  return volatile ? !HARMLESS.has(name) : HARMFUL.test(name);
+  return volatile ? !isHarmless(name) : HARMFUL.test(name);
 }

@@ -24,7 +24,7 @@ export function hostDriver(query: QueryFn): HostDriver {
     } catch (cause) {
       throw statementFailure(cause);
     }
-    if (!Array.isArray(result?.columns) || !Array.isArray(result.rows)) {
+    if (!Array.isArray(result?.columns) || !Array.isArray(result.rows) || !result.rows.every(isKeyed)) {
       throw new UsageError("invalid_source", "A QueryFn must resolve to { columns: string[], rows: object[] }.");
     }
     const { columns, rows } = result;
@@ -45,6 +45,11 @@ export function hostDriver(query: QueryFn): HostDriver {
       return run(sql);
     },
   };
+}
+
+/** A row that is an array would read as all NULL. */
+function isKeyed(row: unknown): boolean {
+  return typeof row === "object" && row !== null && !Array.isArray(row);
 }
 
 // Hosts often pass their driver's rows straight through, so Dates, bigints and Buffers arrive too.

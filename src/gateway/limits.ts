@@ -30,7 +30,7 @@ export const CEILINGS: Limits = {
 export const LOCK_TIMEOUT_MS = 3000;
 
 export function resolveLimits(given: Partial<Limits>, base: Limits = DEFAULTS): Limits {
-  const limits = { ...base };
+  const limits = { ...DEFAULTS };
   for (const name of Object.keys(DEFAULTS) as (keyof Limits)[]) {
     limits[name] = wholeNumber(name, given[name] ?? base[name], CEILINGS[name]);
   }

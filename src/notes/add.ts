@@ -23,11 +23,11 @@ export function addExample(path: string, { question, sql }: Example): Promise<vo
   return append(path, () => `\n## ${oneLine(question)}\n\n${fence}sql\n${sql.trim()}\n${fence}\n`);
 }
 
-/** Text that starts like a heading, a fence or a tag would be read back as one. */
+/** Text that starts like a heading, a list, a fence, a link or a tag would be read back as one. */
 function oneLine(text: string): string {
   const line = text.replace(/\s+/g, " ").trim();
   if (!line) throw new UsageError("invalid_notes", "There is nothing to add to the notes.");
-  return line.replace(/^(?=[#<>]|```|~~~)/, "\\");
+  return line.replace(/^(?=[-+*_#<>[`~])|(?<=^\d+)(?=[.)]( |$))|(?=\\[!-/:-@[-`{-~])|(?<= )(?=#+$)/g, "\\");
 }
 
 /** Only ever appends, so that the team's own text, line endings and permissions stay as they are. */

@@ -1,3 +1,4 @@
+import { stat } from "node:fs/promises";
 import { messageOf, UsageError } from "../errors.js";
 import { readText } from "../files/files.js";
 import { termsOf } from "../schema/words.js";
@@ -15,14 +16,19 @@ export interface Notes {
 }
 
 const MOST_BYTES = 1_000_000;
+/** A longer paragraph is taken line by line, so that one word in common does not bring all of it into a prompt. */
+const LONGEST_PARAGRAPH = 1000;
+const SQL_LANGUAGE = /^(sql|pgsql|psql|postgres|postgresql)\b/i;
+const SQL_OPENING = /^\s*(select|with|values|table|explain|show)\s|^\s*(\(|--|\/\*)/i;
 const MOST = { definitions: 8, examples: 3 };
 
 export async function readNotes(path: string): Promise<Notes> {
   const refuse = (why: string): never => {
     throw new UsageError("invalid_notes", `Cannot read the notes in ${path}: ${why}.`);
   };
+  const size = (await stat(path).catch(() => undefined))?.size ?? 0;
+  if (size > MOST_BYTES) refuse(`the file is over the limit of ${MOST_BYTES} bytes`);
   const text = (await readText(path).catch((error) => refuse(messageOf(error)))) ?? refuse("there is no such file");
-  if (Buffer.byteLength(text) > MOST_BYTES) refuse(`the file is over the limit of ${MOST_BYTES} bytes`);
   if (text.includes("\0")) refuse("it is not UTF-8 text");
   return parseNotes(text);
 }
@@ -44,8 +50,8 @@ async function parseNotes(text: string): Promise<Notes> {
     for (const token of tokens) {
       if (token.type === "heading") {
         keep();
-        heading = token.depth > 1 ? token.text : "";
-      } else if (token.type === "code" && /^(sql|pgsql|psql|postgres|postgresql)?$/i.test(token.lang ?? "")) {
+        heading = token.depth > 1 || token.text.endsWith("?") ? plain(token.text) : "";
+      } else if (token.type === "code" && (token.lang ? SQL_LANGUAGE.test(token.lang) : SQL_OPENING.test(token.text))) {
         const question = (heading.endsWith("?") ? heading : (fresh.pop() ?? heading)).replace(/^Q:\s*/i, "");
         notes.examples.push({ question, sql: token.text.trim() });
       } else if (token.type === "list") {
@@ -54,14 +60,23 @@ async function parseNotes(text: string): Promise<Notes> {
         visit(token.tokens ?? []);
       } else if (token.type === "table") {
         for (const row of token.rows) fresh.push(row.map((cell: { text: string }) => cell.text).join(": "));
-      } else if (token.type === "paragraph" || token.type === "text") {
-        fresh.push(token.text.replace(/\s+/g, " ").trim());
+      } else if (token.type === "paragraph" || token.type === "text" || (token.type === "code" && !token.lang)) {
+        const parts: string[] = token.text.length > LONGEST_PARAGRAPH ? token.text.split("\n") : [token.text];
+        fresh.push(...parts.map(plain).filter(Boolean));
       }
     }
   }
   visit(lexer(text));
   keep();
   return notes;
+}
+
+/** On one line, and without Markdown's escapes. */
+function plain(text: string): string {
+  return text
+    .replace(/\\([!-/:-@[-`{-~])/g, "$1")
+    .replace(/\s+/g, " ")
+    .trim();
 }
 
 /** The notes that share words with a question, weighing rare words most. */

@@ -68,7 +68,10 @@ export class PrivateColumns {
   /** `tables` are the full names of a table and its ancestors. */
   has(tables: string[], column: string, type?: string): boolean {
     const listed = (set: Set<string>): boolean => tables.some((table) => set.has(`${table}\0${column}`));
-    return listed(this.#named) || (tables.some((table) => looksSecret(column, type, table.split(".").at(-1))) && !listed(this.#cleared));
+    return (
+      listed(this.#named) ||
+      (tables.some((table) => looksSecret(column, type, table.split(".").at(-1))) && !listed(this.#cleared))
+    );
   }
 
   /** Both ends of a foreign key hold the same values. */

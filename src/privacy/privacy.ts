@@ -51,8 +51,7 @@ export class Privacy {
   /** Whether an error's text may quote a stored value that the model must not see. */
   async hidesError(sql: string, error: PgtalkError): Promise<boolean> {
     if (error instanceof SqlSafetyError && error.code !== "read_only") return false;
-    // An error with a position arose while the statement was being read, before any row was.
-    if (error instanceof SqlExecutionError && (error.position || isOwnTimeout(error))) return false;
+    if (error instanceof SqlExecutionError && (precedesRows(error) || isOwnTimeout(error))) return false;
     if (this.noRows) return true;
     const statement = await parse(sql);
     const { tree } = statement;
@@ -86,6 +85,14 @@ export class Privacy {
   #mayTouch(tree: Node): boolean {
     return this.#hidesAny || nodesOf(tree, "String").some(({ sval = "" }) => this.#columns.isSuspect(sval));
   }
+}
+
+/**
+ * An error with a position arose while the statement was being read, before any row was. But not one with a context:
+ * a cast to regtype parses the stored value, and reports a position in that.
+ */
+function precedesRows(error: SqlExecutionError): boolean {
+  return error.position !== undefined && !Object(error.cause).where;
 }
 
 /** A function can raise the same SQLSTATE, with any message. */

@@ -12,7 +12,8 @@ export function explanationOf({ body, tree }: Statement): { query: string; runs:
   // A bracket after EXPLAIN may also open the query.
   const first = options.length > 0 && words[1] === "(" ? words.indexOf(")") + 1 : options.length + 1;
   const runs = options.some(({ defname, arg }) => {
-    const off = /^(false|off)$/i.test(as(arg, "String")?.sval ?? "") || (as(arg, "Integer") && !as(arg, "Integer")?.ival);
+    const off =
+      /^(false|off)$/i.test(as(arg, "String")?.sval ?? "") || (as(arg, "Integer") && !as(arg, "Integer")?.ival);
     return defname === "analyze" && !off;
   });
   const opening = { start: 0, end: text.tokens[first]?.start ?? 0 };

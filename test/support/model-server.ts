@@ -45,7 +45,7 @@ export function sendEvents(response, events) {
   }
 }
 
-export type ScriptedReply = string | { sql: string } | { tool: string; input: unknown } | { hang: true };
+export type ScriptedReply = string | { sql: string; cutOff?: true } | { tool: string; input: unknown } | { hang: true };
 
 /**
  * A Chat Completions server that plays a script: a list of replies, or a function of the request's body.
@@ -79,7 +79,7 @@ export async function startModelServer(
             ...pieces(JSON.stringify(reply.tool ? (reply.input ?? {}) : { sql: reply.sql })).map((piece) =>
               call({ function: { arguments: piece } }),
             ),
-            delta({}, "tool_calls"),
+            delta({}, reply.cutOff ? "length" : "tool_calls"),
           ];
     const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
     sendEvents(response, [delta({ role: "assistant" }), ...content, chunk({ choices: [], usage }), "[DONE]"]);

@@ -52,7 +52,9 @@ export function unsupportedFigures(answer: string, evidence: Evidence): string[]
   const written = (given.replace(STORED_TIME, "").match(FIGURE) ?? []).flatMap((figure) => [
     ...readings(figure),
     // "1,2" may be a list as well as one number.
-    ...figure.split(/^\d+\.\d+$/.test(figure) ? " " : /[^\d.]/).flatMap((part) => (+part >= 0 ? part : part.split("."))),
+    ...figure
+      .split(/^\d+\.\d+$/.test(figure) ? " " : /[^\d.]/)
+      .flatMap((part) => (+part >= 0 ? part : part.split("."))),
   ]);
   const derived = derive(evidence.results);
   const known = [...new Set([...written.map(Number), ...derived.amounts])];
@@ -85,7 +87,10 @@ function readings(figure: string): string[] {
 }
 
 function fits(number: string, place: { before: string; after: string }, known: number[], derived: Derived): boolean {
-  const unit = place.after.slice(0, 20).replace(/^[\s*-]+/, "").toLowerCase();
+  const unit = place.after
+    .slice(0, 20)
+    .replace(/^[\s*-]+/, "")
+    .toLowerCase();
   const [whole = "", decimals = ""] = number.split(".");
   const hedged = HEDGE.test(place.before) || unit.startsWith("+");
   const zeros = hedged && !decimals ? (/(?<=[1-9])0*$/.exec(whole)?.[0].length ?? 0) : 0;

@@ -1,0 +1,51 @@
+import { expect, test, vi } from "vitest";
+import { testDatabase } from "../support/database.js";
+import { ask, toolText } from "./script.js";
+
+const { db, host } = await testDatabase(`
+  CREATE TABLE visits AS SELECT n AS id, n % 100 AS page FROM generate_series(1, 50000) n;
+  CREATE TABLE clicks AS TABLE visits;
+  ANALYZE`);
+const CROSS = "SELECT count(*) FROM visits, clicks";
+
+test.each([
+  [CROSS, /Nested Loop joins \w+ \(about 50,000 rows\) to \w+ \(about 50,000 rows\) row by row; a join condition/],
+  [`EXPLAIN ANALYZE SELECT * FROM visits, clicks`, /Nested Loop/],
+  [`${CROSS} WHERE visits.id < clicks.id`, /on a condition that no index or hash can serve/],
+  ["SELECT sum((SELECT max(id) FROM clicks c WHERE c.id = v.id)) FROM visits v", /A subquery on clicks runs again/],
+  ["SELECT count(*) FROM generate_series(1, 2000000000)", /Most of it is the .* generated rows/],
+])("%s is not started, and the model is told why", async (sql, reason) => {
+  for (const source of [db, host]) {
+    const text = await toolText(source, sql);
+    expect(text).toMatch(/not started: its planned cost is [\d,]+, over the limit of 5,000,000/);
+    expect(text).toMatch(reason);
+  }
+});
+
+test("the model tries again", async () => {
+  const joined = "SELECT count(*) FROM visits JOIN clicks USING (id)";
+  const { result } = await ask(db, "How many?", [{ sql: CROSS }, { sql: joined }, "50,000."]);
+  expect(result).toMatchObject({ queries: [joined], warnings: [] });
+});
+
+test("what the limit on rows makes cheap runs, as does the plan of what is costly", async () => {
+  expect(await toolText(db, "SELECT * FROM visits, clicks")).toContain("cut short");
+  expect(await toolText(db, { tool: "explain_query", input: { sql: CROSS } })).toContain("Nested Loop");
+});
+
+test.each([
+  [true, "count\n50000"],
+  [false, "not started"],
+])("a person who answers %s decides", async (allowed, told) => {
+  const sql = "SELECT count(*) FROM visits";
+  const allowCostly = vi.fn(async () => allowed);
+  expect(await toolText(db, sql, { maxCost: 10, allowCostly })).toContain(told);
+  expect(allowCostly.mock.calls).toEqual([
+    [{ sql, cost: expect.any(Number), reason: expect.stringContaining("visits") }],
+  ]);
+});
+
+test("a host that runs only SELECT still answers", async () => {
+  const strict = (sql: string) => (sql.startsWith("EXPLAIN") ? Promise.reject(new Error("SELECT only")) : host(sql));
+  expect(await toolText(strict, "SELECT count(*) FROM visits")).toContain("50000");
+});
