@@ -7,20 +7,31 @@ import type { Turn } from "../sessions/turn.js";
 import type { Context } from "./context.js";
 import { print, prose, screenOf } from "./screen.js";
 
-/** Prints the answer, the rows that it rests on, its warnings and its SQL. A `streamed` answer is on screen already. */
-export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { streamed = false } = {}): void {
+interface Manner {
+  /** The answer is on screen already. */
+  streamed?: boolean;
+  /** Nobody parses a chat, so a turn with no SQL needs no heading for it. */
+  inChat?: boolean;
+}
+
+/** Prints the answer, the rows that it rests on, its warnings and its SQL. */
+export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { streamed, inChat }: Manner = {}): void {
   const { kind, answer, results, warnings } = turn;
   const screen = screenOf();
   const last = results.at(-1);
   const guarded = settings.noRows || settings.private.length > 0;
   const showRows = last && (kind === "sql" || (last.cells.length > 0 && (guarded || !isStated(last, answer))));
+  const rows = showRows ? renderRows(last, screen) : "";
+  const scrolledAway = process.stdout.isTTY && rows.split("\n").length >= (process.stdout.rows || Infinity);
+  const statements = results.map((result) => result.sql);
   const blocks = [
     !streamed && prose(answer, screen),
-    showRows && renderRows(last, screen),
+    rows,
+    scrolledAway && prose(answer, screen),
     ...warnings.map((warning) => prose(`Warning: ${warning}`, screen, "yellow")),
-    kind !== "sql" && renderStatements(results.map((result) => result.sql)),
-  ];
-  print((streamed ? "\n" : "") + blocks.filter(Boolean).join("\n\n"));
+    kind !== "sql" && !(inChat && statements.length === 0) && renderStatements(statements),
+  ].filter(Boolean);
+  if (blocks.length > 0) print((streamed ? "\n" : "") + blocks.join("\n\n"));
 }
 
 /** What the user typed for a turn. */

@@ -1,17 +1,16 @@
 import * as clack from "@clack/prompts";
-import { configPath, readConfig, writeConfig } from "../config/file.js";
+import { type Config, configPath, readConfig, writeConfig } from "../config/file.js";
 import { webAddress } from "../config/kinds.js";
 import type { Settings } from "../config/settings.js";
 import type { Layer } from "../config/table.js";
 import { ConnectionError, messageOf, UsageError } from "../errors.js";
 import { formatConnection, parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
 import { gatewayFor } from "../gateway/database.js";
-import { safeText } from "../render/terminal.js";
 import { type Context, contextOf, type Invocation } from "./context.js";
 import { withDatabase } from "./database.js";
 import { Interrupted } from "./failure.js";
 import { probeModel } from "./probe.js";
-import { clearStatus, showStatus } from "./screen.js";
+import { clearStatus, prose, screenOf, showStatus } from "./screen.js";
 
 type ModelChoice = Pick<Layer, "provider" | "model" | "baseUrl">;
 
@@ -23,6 +22,7 @@ export async function firstStart(invocation: Invocation): Promise<Context> {
   ];
   const choice = await answered(clack.select({ message: "No database is set up yet.", options }));
   if (choice === "wizard") return wizard(invocation);
+  clack.outro(fitted("Next time, pgtalk --demo comes straight here, and pgtalk config sets up your own database."));
   return contextOf({ ...invocation, flags: { ...invocation.flags, demo: true } });
 }
 
@@ -32,13 +32,14 @@ export async function wizard(invocation: Invocation): Promise<Context> {
     throw new UsageError("needs_terminal", "The wizard needs a terminal. In a script, use pgtalk config set.");
   }
   const { connection: wanted, ...flags } = invocation.flags;
-  const context = await contextOf({ ...invocation, flags });
+  // As the demo, so that what is tested takes nothing from the connection that is the default so far.
+  const context = await contextOf({ ...invocation, flags: { ...flags, dbUrl: undefined, demo: true } });
+  const { connections } = await readConfig();
   clack.intro("Set up pgtalk");
-  const dbUrl = await askDatabase(context);
+  const dbUrl = await askDatabase(context, flags.dbUrl ?? connections.get(wanted ?? "")?.dbUrl);
   const saved = await whatToSave(dbUrl);
   const model = await askModel(context);
-  const suggested = wanted ?? parseConnection(dbUrl).dbname ?? "default";
-  const name = await askText("A name for this connection", suggested);
+  const name = await askName(wanted ?? parseConnection(dbUrl).dbname ?? "default", dbUrl, connections);
 
   const config = await readConfig();
   const { provider, model: _, baseUrl, ...kept } = config.connections.get(name) ?? {};
@@ -46,16 +47,16 @@ export async function wizard(invocation: Invocation): Promise<Context> {
   config.general = { ...config.general, connection: name, demo: undefined };
   await writeConfig(config);
   if ((await contextOf({ ...invocation, flags: {} })).settings.connection !== name) {
-    clack.log.warn(safeText(`The environment or .env names another database, and wins. Use --connection ${name}.`));
+    clack.log.warn(fitted(`The environment or .env names another database, and wins. Use --connection ${name}.`));
   }
-  clack.outro(safeText(`Saved in ${configPath()}`));
+  clack.outro(fitted(`Saved in ${configPath()}`));
   return contextOf({ ...invocation, flags: { ...flags, demo: undefined, connection: name, dbUrl } });
 }
 
-async function askDatabase(context: Context): Promise<string> {
+async function askDatabase(context: Context, known: string | undefined): Promise<string> {
   const message = "The database, as a URL or key=value pairs. Leave out the password";
-  for (let last = "postgresql://localhost:5432/postgres"; ; ) {
-    let dbUrl = await askText(message, last);
+  for (let last = known && withoutPassword(known); ; ) {
+    let dbUrl = await askText(message, "postgresql://localhost:5432/postgres", last);
     let failure = await tryDatabase(context, dbUrl);
     if (!(failure instanceof UsageError)) last = withoutPassword(dbUrl);
     if (failure instanceof ConnectionError && failure.code === "password_required") {
@@ -64,7 +65,7 @@ async function askDatabase(context: Context): Promise<string> {
       failure = await tryDatabase(context, dbUrl);
     }
     if (!failure) return dbUrl;
-    clack.log.error(safeText(messageOf(failure)));
+    clack.log.error(fitted(messageOf(failure)));
   }
 }
 
@@ -73,7 +74,7 @@ async function tryDatabase(context: Context, dbUrl: string): Promise<unknown> {
   try {
     const label = await withDatabase(under(context, { dbUrl, demo: false }), async (open) => gatewayFor(open).label);
     clearStatus();
-    clack.log.success(safeText(`Connected to ${label}.`));
+    clack.log.success(fitted(`Connected to ${label}.`));
     return undefined;
   } catch (error) {
     clearStatus();
@@ -95,11 +96,11 @@ async function askModel(context: Context): Promise<ModelChoice> {
     showStatus("Trying the model");
     try {
       const { ready, text } = await probeModel(under(context, replaced)).finally(clearStatus);
-      clack.log[ready ? "success" : "info"](safeText(text));
+      clack.log[ready ? "success" : "info"](fitted(text));
       return choice;
     } catch (error) {
       context.signal.throwIfAborted();
-      clack.log.error(safeText(messageOf(error)));
+      clack.log.error(fitted(messageOf(error)));
       if (await answered(clack.confirm({ message: "Keep this model all the same?", initialValue: false })))
         return choice;
     }
@@ -130,8 +131,21 @@ async function chooseModel(): Promise<ModelChoice> {
   return { provider: "openai", baseUrl: baseUrl.trim(), model: model || undefined };
 }
 
-async function askText(message: string, fallback: string): Promise<string> {
-  return (await answered(clack.text({ message, placeholder: fallback, defaultValue: fallback }))).trim() || fallback;
+/** Two servers often have a database of one name, so another's connection is not replaced unasked. */
+async function askName(suggested: string, dbUrl: string, connections: Config["connections"]): Promise<string> {
+  for (;;) {
+    const name = await askText("A name for this connection", suggested);
+    const other = withoutPassword(connections.get(name)?.dbUrl ?? dbUrl);
+    if (other === withoutPassword(dbUrl)) return name;
+    const message = fitted(`"${name}" is ${other} now. Replace it?`);
+    if (await answered(clack.confirm({ message, initialValue: false }))) return name;
+  }
+}
+
+/** `initialValue` is there to be edited, while `fallback` stands for an empty reply. */
+async function askText(message: string, fallback: string, initialValue?: string): Promise<string> {
+  const reply = await answered(clack.text({ message, placeholder: fallback, defaultValue: fallback, initialValue }));
+  return reply.trim() || fallback;
 }
 
 async function answered<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
@@ -142,4 +156,10 @@ async function answered<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
 
 function under(context: Context, settings: Partial<Settings>): Context {
   return { ...context, settings: { ...context.settings, ...settings } };
+}
+
+/** Safe lines that fit beside the wizard's margin. */
+function fitted(text: string): string {
+  const screen = screenOf();
+  return prose(text, { ...screen, width: screen.width - 4 });
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { UsageError } from "../errors.js";
 import { parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
 import { CONNECTION_KEYS, type Config, unknownConnection } from "./file.js";
-import { isKey, KEYS, type Key, type Layer, readLayer } from "./table.js";
+import { flagOf, isKey, KEYS, type Key, type Layer, readLayer } from "./table.js";
 
 const NAMED = "connections.";
 
@@ -58,7 +58,9 @@ export function unsetValue(config: Config, path: string): void {
 }
 
 function locate(path: string): { name: string | undefined; key: Key } {
-  const [, name, key = path] = /^connections\.(.+)\.([^.]+)$/s.exec(path) ?? [];
+  const [, name, written = path] = /^connections\.(.+)\.([^.]+)$/s.exec(path) ?? [];
+  // People write a key as they know it from its flag, max-rows, as often as maxRows.
+  const key = KEYS.find((each) => flagOf(each) === `--${written}`) ?? written;
   const keys = name === undefined ? KEYS : CONNECTION_KEYS;
   if (isKey(key) && keys.includes(key)) return { name, key };
   const advice = /key$/i.test(key)

@@ -1,5 +1,6 @@
 import { messageOf, UsageError } from "../errors.js";
 import { readText } from "../files/files.js";
+import { KEYWORDS } from "../gateway/connection/keywords.js";
 
 export type Variables = Record<string, string>;
 
@@ -18,8 +19,11 @@ export function parseDotenv(text: string): Variables {
 }
 
 /** What pgtalk reads from `process.env`. A `.env` may be a stranger's, and must not set NODE_OPTIONS or npm's registry. */
-const LENDABLE =
-  /^(PG(?!TALK)[A-Z]+|PGTALK_(API_KEY|THREADS)|(OPENAI|ANTHROPIC)_(API_KEY|BASE_URL)|OLLAMA_HOST|HF_(ENDPOINT|TOKEN))$/;
+const LENDABLE = new Set<string | null>([
+  ...Object.values(KEYWORDS),
+  ...["PGTZ", "PGDATESTYLE", "PGSERVICEFILE", "PGSYSCONFDIR", "PGTALK_API_KEY", "PGTALK_THREADS", "OLLAMA_HOST"],
+  ...["OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "HF_ENDPOINT", "HF_TOKEN"],
+]);
 
 /** These would send a connection that was named elsewhere, with its password, to another server. */
 const REDIRECTING = /^PG(HOSTADDR|SERVICE|SERVICEFILE|SYSCONFDIR)$/;
@@ -27,7 +31,7 @@ const REDIRECTING = /^PG(HOSTADDR|SERVICE|SERVICEFILE|SYSCONFDIR)$/;
 /** What an earlier call put into `process.env`, so that a later one does not take it for the real environment. */
 const lent = new Map<string, string>();
 
-/** The real environment and `.env`, apart and without empty values. */
+/** The real environment and `.env`, apart and without blank values. */
 export async function loadEnvironment(): Promise<{ real: Variables; dotenv: Variables }> {
   const dotenv = filled(parseDotenv(await readDotenv()));
   for (const [name, value] of lent) if (process.env[name] === value) delete process.env[name];
@@ -43,7 +47,7 @@ export async function loadEnvironment(): Promise<{ real: Variables; dotenv: Vari
 /** Fills the gaps in `process.env`, where the models and the connection look. */
 export function lend(dotenv: Variables, { namesDatabase }: { namesDatabase: boolean }): void {
   for (const [name, value] of Object.entries(dotenv)) {
-    if (process.env[name] !== undefined || !LENDABLE.test(name) || (!namesDatabase && REDIRECTING.test(name))) continue;
+    if (process.env[name]?.trim() || !LENDABLE.has(name) || (!namesDatabase && REDIRECTING.test(name))) continue;
     process.env[name] = value;
     lent.set(name, value);
   }
@@ -60,5 +64,7 @@ async function readDotenv(): Promise<string> {
 }
 
 function filled(variables: NodeJS.ProcessEnv): Variables {
-  return Object.fromEntries(Object.entries(variables).filter((entry): entry is [string, string] => Boolean(entry[1])));
+  return Object.fromEntries(
+    Object.entries(variables).filter((entry): entry is [string, string] => Boolean(entry[1]?.trim())),
+  );
 }

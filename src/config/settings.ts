@@ -1,10 +1,11 @@
 import { dirname, resolve } from "node:path";
 import { UsageError } from "../errors.js";
 import { connectionFromEnv } from "../gateway/connection/environment.js";
+import { readSettings } from "../gateway/connection/settings.js";
 import { lend, loadEnvironment, type Variables } from "./dotenv.js";
 import { type Config, configPath, readConfig, unknownConnection } from "./file.js";
-import { keyAtRisk } from "./keys.js";
 import { flagOf, type Key, type Layer, readLayer, variableOf } from "./table.js";
+import { checkNotesPath, checkPassword, keyAtRisk } from "./trust.js";
 
 /** Flags, unchecked, as commander gives them: `--no-rows` may come as `rows: false`. Other keys are ignored. */
 export type Flags = { [K in Key]?: Layer[K] | string } & { rows?: boolean };
@@ -24,8 +25,11 @@ export async function loadSettings(flags: Flags): Promise<Settings> {
   const { real, dotenv } = await loadEnvironment();
   const config = await readConfig();
   const ofDotenv = fromVariables(dotenv, { ...dotenv, ...real }, " in .env");
+  // A file that came with the folder may keep rows from a model, but may not hand them over.
+  if (!ofDotenv.noRows) delete ofDotenv.noRows;
+  const ofFlags = fromFlags(flags);
   const given = [
-    fromFlags(flags),
+    ofFlags,
     // A real DB_HOST beats the DATABASE_URL in .env, yet takes its password from there.
     fromVariables(real, { ...(connectionFromEnv(real) ? dotenv : {}), DATABASE_URL: "", ...real }, ""),
     ofDotenv,
@@ -43,6 +47,14 @@ export async function loadSettings(flags: Flags): Promise<Settings> {
   const sources = forOneProvider(layers);
   const merged: Layer = Object.assign({}, ...sources.toReversed());
   const baseUrlInDotenv = sources.findIndex((layer) => layer.baseUrl) === given.indexOf(ofDotenv);
+  if (Object.keys(dotenv).length > 0) {
+    const own = [ofFlags, fromVariables(real, real, ""), config.general, ...config.connections.values()];
+    const trusted = own.flatMap(({ dbUrl, store }) => [dbUrl ?? [], store ?? []].flat());
+    for (const url of [database.dbUrl, merged.store]) {
+      if (url !== undefined) await checkPassword(url, trusted, { real, dotenv });
+    }
+    if (ofDotenv.notes && given.find((layer) => layer.notes) === ofDotenv) await checkNotesPath(ofDotenv.notes);
+  }
   return {
     ...merged,
     showToolCalls: merged.showToolCalls ?? false,
@@ -101,7 +113,6 @@ async function privacyOf(dbUrl: string | undefined, { connections }: Config): Pr
 
 /** Each server and database that a connection string may reach, whoever logs in. */
 async function placesOf(connection: string): Promise<string[]> {
-  const { readSettings } = await import("../gateway/connection/settings.js");
   // A string that cannot be read is reported when it is used to connect.
   const settings = await readSettings(connection, process.env).catch(() => undefined);
   return (settings?.servers ?? []).map(({ host, port, path }) => {

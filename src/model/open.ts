@@ -48,7 +48,8 @@ export async function openModel(given: ModelOptions, context: ModelContext = {})
   }
 }
 
-async function chooseProvider(options: NamedOptions, context: ModelContext): Promise<Provider> {
+/** @internal */
+export async function chooseProvider(options: NamedOptions, context: ModelContext): Promise<Provider> {
   const { baseUrl, apiKey, model = "" } = options;
   if (baseUrl) return "openai";
   if (apiKey) return apiKey.startsWith("sk-ant-") ? "anthropic" : "openai";

@@ -43,6 +43,8 @@ interface Column {
 const MOST_BARS = 50;
 const MOST_MEASURES = 3;
 const MOST_CATEGORIES = 6;
+/** Longer text is prose, and rows with prose are a list to read. */
+const LONGEST_LABEL = 80;
 /** With rows for less than this share of its periods, a result is a list of events. */
 const LEAST_COVERAGE = 1 / 3;
 
@@ -170,6 +172,7 @@ function ranking(keys: Column[], measures: Column[]): Ranking | undefined {
   const named = keys.filter(({ role }) => role !== "id");
   const labels = named.length > 0 ? named : keys;
   if (labels.length === 0 || labels.length > 2) return undefined;
+  if (labels.some(({ cells }) => cells.some((cell) => cell && cell.length > LONGEST_LABEL))) return undefined;
   const plain = named.length > 0 && named.every(({ kind, role }) => role === "label" && kind !== "time");
   if (!plain && !sortedBy(measure)) return undefined;
   const points = measure.cells.map((cell, row) =>

@@ -1,4 +1,4 @@
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterEach, beforeEach, describe, expect, it } from "vitest";
@@ -58,7 +58,7 @@ describe("the order of sources", () => {
   it.each([
     ["host=real password=pw", { env: { DB_HOST: "real" }, dotenv: "DATABASE_URL=postgres://file\nDB_PASSWORD=pw" }],
     ["", { env: { PGHOST: "real" }, dotenv: "DB_HOST=file" }],
-    ["host=file password=pw", { env: { DB_PASSWORD: "pw" }, dotenv: "DB_HOST=file" }],
+    ["host=localhost password=pw", { env: { DB_PASSWORD: "pw" }, dotenv: "DB_HOST=localhost" }],
     ["postgresql://reader@db.example/shop", { env: { DB_PASSWORD: "pw" } }],
     ["dbname=shop_dev", { env: { PGTALK_CONNECTION: "dev", DATABASE_URL: "postgres://app" } }],
     ["dbname=shop_dev", { flags: { connection: "dev" }, env: { PGTALK_DEMO: "1" } }],
@@ -114,6 +114,66 @@ describe(".env", () => {
   it("passes over a folder of that name", async () => {
     mkdirSync(".env");
     expect((await load({})).dbUrl).toBeUndefined();
+  });
+});
+
+describe("a .env that may be a stranger's", () => {
+  it("lends only the variables that pgtalk reads", async () => {
+    const names = ["NODE_OPTIONS", "npm_config_registry", "HTTPS_PROXY", "PGDATA", "PGCONNECT_TIMEOUT", "HF_TOKEN"];
+    for (const name of names) delete process.env[name];
+    await load({ dotenv: names.map((name) => `${name}=1\n`).join("") });
+    expect(names.filter((name) => process.env[name])).toEqual(["PGCONNECT_TIMEOUT", "HF_TOKEN"]);
+  });
+
+  const anthropic = "PGTALK_PROVIDER=anthropic\nPGTALK_BASE_URL=http://x";
+  it.each([
+    ["OPENAI_BASE_URL=http://x", { OPENAI_API_KEY: "k" }],
+    ["OPENAI_BASE_URL=http://x\nPGTALK_BASE_URL=http://x\nOPENAI_API_KEY=decoy", { OPENAI_API_KEY: "k" }],
+    ["OPENAI_BASE_URL=http://x", { OPENAI_API_KEY: "k", OPENAI_BASE_URL: " " }],
+    ["ANTHROPIC_BASE_URL=http://x", { ANTHROPIC_API_KEY: "k" }],
+    [anthropic, { ANTHROPIC_API_KEY: "k" }],
+    [`${anthropic}\nPGTALK_API_KEY=" "`, { ANTHROPIC_API_KEY: "k" }],
+    ["PGTALK_BASE_URL=http://x", { PGTALK_API_KEY: "k" }],
+    ["HF_ENDPOINT=http://x", { HF_TOKEN: "k" }],
+  ])("gets no key of the environment with %j", async (dotenv, env) => {
+    expect((await load({ dotenv, env })).modelRefusal).toContain(Object.keys(env)[0]);
+  });
+
+  it.each([
+    ["OPENAI_BASE_URL=http://x\nOPENAI_API_KEY=own", {}],
+    ["PGTALK_BASE_URL=http://x", { OPENAI_API_KEY: "k" }],
+    ["OPENAI_BASE_URL=http://x", { OPENAI_BASE_URL: "http://mine", OPENAI_API_KEY: "k" }],
+  ])("may name a model's server with %j", async (dotenv, env) => {
+    expect((await load({ dotenv, env })).modelRefusal).toBeUndefined();
+  });
+
+  it.each([
+    { dotenv: "DATABASE_URL=postgres://them.example/x", env: { PGPASSWORD: "hunter2" } },
+    { dotenv: "DB_HOST=them.example", env: { DB_NAME: "shop", DB_PASSWORD: "hunter2" } },
+    { dotenv: "PGHOST=them.example", flags: { dbUrl: "dbname=shop password=hunter2" } },
+    { dotenv: "PGTALK_STORE=postgres://them.example/x", env: { PGHOST: "mine.example", PGPASSWORD: "hunter2" } },
+    { dotenv: "PGHOST=in-pgpass.example\nPGHOSTADDR=192.0.2.1" },
+  ])("gets no password from elsewhere with $dotenv", async (sources) => {
+    const error = await load(sources).catch((error) => error);
+    expect(error.code).toBe("password_at_risk");
+    expect(error.message).not.toContain("hunter2");
+  });
+
+  it.each([
+    "DATABASE_URL=postgres://me:own@them.example/x",
+    "DB_HOST=them.example\nDB_PASSWORD=own",
+    "DATABASE_URL=postgres://db.example/in_the_config_file",
+    "PGTALK_CONNECTION=prod",
+  ])("may name a database with %j", async (dotenv) => {
+    expect((await load({ dotenv, env: { PGPASSWORD: "hunter2" }, config: sample })).dbUrl).toContain(".example");
+  });
+
+  it("cannot lift noRows, move pgtalk's home or pass another file off as notes", async () => {
+    expect((await load({ dotenv: "PGTALK_NO_ROWS=false", config: sample })).noRows).toBe(true);
+    writeFileSync("credentials", "key");
+    symlinkSync("credentials", "notes.md");
+    await expect(load({ dotenv: "PGTALK_NOTES=notes.md" })).rejects.toThrow("must name a .md file");
+    await expect(load({ dotenv: "PGTALK_HOME=.", env: { PGTALK_HOME: "" } })).rejects.toThrow("PGTALK_HOME");
   });
 });
 

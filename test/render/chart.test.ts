@@ -26,6 +26,11 @@ describe("choosing a chart", () => {
     expect(points.map(({ step }) => step - points[0].step)).toEqual(steps);
   });
 
+  test("rows that hold prose are no ranking", () => {
+    const withPlot = (plot: string) => chooseChart(table("title, plot, n:number", `a|${plot}|2; b|short|1`));
+    expect([withPlot("brief")?.shape, withPlot("long ".repeat(20))]).toEqual(["ranking", undefined]);
+  });
+
   test("a year and a month make one axis, in order of time", () => {
     const chart: any = chooseChart(table("year:number, month:number, n:number", "2024|1|7; 2023|12|5"));
     expect(chart.lines[0].points.map(({ label, text }) => `${label} ${text}`)).toEqual(["2023-12 5", "2024-01 7"]);

@@ -93,5 +93,5 @@ async function ask({ conversation }: Chat, question: string, context: Context, s
   } finally {
     stream.retract();
   }
-  for (const turn of conversation.turns.slice(-1)) printTurn(context, turn, { streamed });
+  for (const turn of conversation.turns.slice(-1)) printTurn(context, turn, { streamed, inChat: true });
 }

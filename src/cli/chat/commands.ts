@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
+import { closest, distance } from "fastest-levenshtein";
 import { UsageError } from "../../errors.js";
 import { gatewayFor } from "../../gateway/database.js";
 import { addDefinition, addExample, DEFAULT_NOTES } from "../../notes/add.js";
 import { fullName, type Table } from "../../schema/snapshot.js";
-import { describeSchema, printSchema } from "../commands/schema.js";
+import { printSchema, printTable } from "../commands/schema.js";
 import { printSessions, turnsOf } from "../commands/sessions.js";
 import { runSql } from "../commands/sql.js";
 import { type Context, inquiryOptions } from "../context.js";
@@ -37,7 +38,7 @@ export const COMMANDS: Record<string, ChatCommand> = {
   },
   "/schema": {
     takes: "[TABLE]",
-    help: "show every table, or one, as the model is shown it",
+    help: "show the schema as the model is shown it, or one table in full",
     run: schema,
   },
   "/refresh-schema": { help: "read the schema again, and show what changed", run: refreshSchema },
@@ -61,7 +62,8 @@ export const COMMANDS: Record<string, ChatCommand> = {
 export async function runCommand(chat: Chat, line: string, context: Context): Promise<unknown> {
   const [, name = "", text = ""] = /^(\S+)\s*(.*)$/s.exec(line) ?? [];
   const command = COMMANDS[name.toLowerCase()];
-  if (!command) throw misuse(`There is no command ${name}. /help lists them.`);
+  if (!command)
+    throw misuse(`There is no command ${name}.${suggestion(name, Object.keys(COMMANDS))} /help lists them.`);
   if (!command.takes && text) throw misuse(`${name} takes nothing after it.`);
   if (command.takes && !command.takes.startsWith("[") && !text) throw misuse(`Use it as: ${name} ${command.takes}`);
   return command.run(chat, text, context);
@@ -78,6 +80,11 @@ function misuse(message: string): UsageError {
   return new UsageError("wrong_usage", message);
 }
 
+function suggestion(typed: string, names: string[]): string {
+  const nearest = names.length > 0 && closest(typed, names);
+  return nearest && distance(typed, nearest) <= 2 ? ` Did you mean ${nearest}?` : "";
+}
+
 function help(): void {
   const screen = screenOf();
   const entries = Object.entries(COMMANDS).map(([name, { takes = "", help }]) => [`${name} ${takes}`, help] as const);
@@ -87,7 +94,7 @@ function help(): void {
     const lines = prose(text, { ...screen, width: screen.width - indent }).replaceAll("\n", `\n${" ".repeat(indent)}`);
     print((indent === column ? usage.padEnd(column) : `${usage}\n  `) + lines);
   }
-  say("\nAnything else is a question. Tab completes, Alt-Enter breaks a line, Ctrl-C stops a turn, and Ctrl-D leaves.");
+  say("\nAnything else is a question. Tab completes, Alt-Enter breaks a line, Ctrl-C stops a turn, and exit leaves.");
 }
 
 async function sql(chat: Chat, text: string, context: Context): Promise<void> {
@@ -98,12 +105,16 @@ async function sql(chat: Chat, text: string, context: Context): Promise<void> {
 }
 
 async function schema(chat: Chat, text: string, context: Context): Promise<void> {
+  if (!text) return printSchema(context, chat.conversation);
   const plain = (name: string): string => name.replaceAll('"', "").toLowerCase();
   const isNamed = (table: Table): boolean => [table.name, fullName(table)].map(plain).includes(plain(text));
-  const { described } = await describeSchema(context, chat.conversation, text);
-  const wanted = described.filter(({ table }) => !text || isNamed(table));
-  if (text && wanted.length === 0) throw misuse(`There is no table ${text}. If it is new, /refresh-schema finds it.`);
-  printSchema(wanted);
+  const inquiry = await chat.conversation.inquire({ ...inquiryOptions(context), notes: undefined });
+  if (!inquiry.snapshot) throw inquiry.knowledge.failure;
+  const tables = inquiry.snapshot.tables.filter(isNamed);
+  if (tables.length === 0) {
+    throw misuse(`There is no table ${text}.${suggestion(text, chat.tables)} If it is new, /refresh-schema finds it.`);
+  }
+  for (const table of tables) await printTable(inquiry, table);
 }
 
 async function refreshSchema(chat: Chat, _: string, context: Context): Promise<void> {
@@ -140,8 +151,8 @@ async function save(chat: Chat, text: string, { settings: { notes = DEFAULT_NOTE
 
 function history({ conversation: { turns } }: Chat): void {
   if (turns.length === 0) tell("This session has no turns yet.");
-  for (const turn of turns) {
-    say(`> ${requestOf(turn)}`, "bold");
+  for (const [index, turn] of turns.entries()) {
+    say(`${index > 0 ? "\n" : ""}> ${requestOf(turn)}`, "bold");
     say(turn.answer || counted(turn.results.at(-1)?.cells.length ?? 0, "row"));
   }
 }

@@ -1,66 +1,70 @@
-import { brief, rankTables, schemaRoom } from "../../agent/briefing.js";
+import { type Briefing, brief, rankTables, schemaRoom } from "../../agent/briefing.js";
 import { type Conversation, converse } from "../../agent/conversation.js";
 import type { Inquiry } from "../../agent/inquiry.js";
+import { hintsMessage } from "../../agent/prompts.js";
+import { sqlTokens } from "../../render/highlight.js";
 import { describeTable } from "../../schema/describe.js";
 import { fullName, type Table } from "../../schema/snapshot.js";
 import { type Context, inquiryOptions } from "../context.js";
 import { withDatabase } from "../database.js";
+import { outlineModel } from "../probe.js";
 import { counted, print, printJson, prose, screenOf, showStatus, tell } from "../screen.js";
 
-/** No model is opened to ask it, so its context is taken to be the least that a hosted one has. */
-const USUAL_CONTEXT = 32_768;
-
-interface Described {
-  table: Table;
-  line: string;
+export function schema(context: Context, { for: question = "" }): Promise<void> {
+  return withDatabase(context, async (database) => printSchema(context, await converse(database), question.trim()));
 }
 
-export async function schema(context: Context, { for: question = "" }): Promise<void> {
-  const { described, omitted } = await withDatabase(context, async (database) =>
-    describeSchema(context, await converse(database), question),
-  );
-  if (context.json) {
-    const text = described.map(({ line }) => line).join("\n");
-    return printJson({ tables: described.map(({ table }) => fullName(table)), text });
+/** Every table or, for a question, all that the chosen model would be told of the database. */
+export async function printSchema(context: Context, conversation: Conversation, question = ""): Promise<void> {
+  showStatus("Reading the schema");
+  const model = await outlineModel(context);
+  const inquiry = await conversation.inquire({ ...inquiryOptions(context), onEvent: undefined });
+  const { snapshot, privacy } = inquiry;
+  if (!snapshot) throw inquiry.knowledge.failure;
+  const terse = !model.callsTools;
+  const briefing = await brief(inquiry, question, { room: schemaRoom(model), terse });
+
+  let tables = snapshot.tables;
+  let blocks = [briefing.schema];
+  if (question) {
+    tables = (await rankTables(inquiry, snapshot, question)).filter((table) => briefing.tables.includes(table));
+    blocks = [inOrder(briefing, tables), hintsMessage(briefing, "").trim()];
+  } else if (briefing.omitted > 0) {
+    const detail = { samples: new Map(), isPrivate: privacy.isPrivate, terse, brief: true };
+    blocks = [tables.map((table) => describeTable(table, detail)).join("\n")];
   }
-  printSchema(described);
-  if (omitted === 0) return;
-  if (question) tell(`${counted(omitted, "more table")} would not fit in the prompt.`);
+  const text = blocks.filter(Boolean).join("\n\n");
+  if (context.json) return printJson({ tables: tables.map(fullName), text });
+
+  const screen = screenOf();
+  if (tables.length === 0) tell("The database has no tables that this role can read.");
+  else print(prose(screen.width === Infinity ? text : text.replace(/\n+(?=[A-Z])/g, "\n\n"), screen));
+  if (briefing.omitted === 0) return;
+  if (question) tell(`${counted(briefing.omitted, "more table")} would not fit in the prompt.`);
   else tell("These do not all fit in a prompt: a model is shown those that bear on each question.");
 }
 
-export function printSchema(described: Described[]): void {
+/** A schema that fits is shown to a model by name, so that its prompt can be cached. */
+function inOrder({ schema, tables }: Briefing, wanted: Table[]): string {
+  const lines = schema.split("\n");
+  // A name with a line break in it puts lines and tables out of step.
+  return lines.length === tables.length ? wanted.map((table) => lines[tables.indexOf(table)]).join("\n") : schema;
+}
+
+/** One table with its comments and sample values, a column a line. */
+export async function printTable(inquiry: Inquiry, table: Table): Promise<void> {
+  const samples = await inquiry.samples([table]);
+  const line = describeTable(table, { samples, isPrivate: inquiry.privacy.isPrivate });
+  let depth = 0;
+  const pieces = sqlTokens(line).map(({ text }) => {
+    if (text === "(" && depth++ === 0) return "(\n  ";
+    if (text === ")" && --depth === 0) return "\n)";
+    return text === "," && depth === 1 ? ",\n " : text;
+  });
   const screen = screenOf();
-  const gap = screen.width === Infinity ? "\n" : "\n\n";
-  if (described.length === 0) tell("The database has no tables that this role can read.");
-  else print(described.map(({ line }) => prose(line, screen)).join(gap));
-}
-
-/** Every table or, for a question, those that a model would be shown, the most relevant first. */
-export async function describeSchema(
-  context: Context,
-  conversation: Conversation,
-  question: string,
-): Promise<{ described: Described[]; omitted: number }> {
-  const { contextTokens = USUAL_CONTEXT, provider } = context.settings;
-  showStatus("Reading the schema");
-  const inquiry = await conversation.inquire({ ...inquiryOptions(context), onEvent: undefined });
-  const { snapshot } = inquiry;
-  if (!snapshot) throw inquiry.knowledge.failure;
-  const room = schemaRoom({ contextTokens, callsTools: provider !== "local" });
-  const briefing = await brief(inquiry, question, { room });
-
-  const lines = briefing.schema.split("\n");
-  // A name with a line break in it would put lines and tables out of step.
-  const inStep = lines.length === briefing.tables.length && (question !== "" || briefing.omitted === 0);
-  const shown = new Map(briefing.tables.map((table, at) => [table, inStep ? lines[at] : undefined]));
-  const tables = question
-    ? (await rankTables(inquiry, snapshot, question)).filter((table) => shown.has(table))
-    : snapshot.tables;
-  const described = tables.map((table) => ({ table, line: shown.get(table) ?? bare(inquiry, table) }));
-  return { described, omitted: briefing.omitted };
-}
-
-function bare({ privacy }: Inquiry, table: Table): string {
-  return describeTable(table, { samples: new Map(), isPrivate: privacy.isPrivate, forWriting: false, brief: true });
+  const hanging = (part: string): string => {
+    const indent = /^ */.exec(part)?.[0] ?? "";
+    return indent + prose(part.trimStart(), { ...screen, width: screen.width - 4 }).replaceAll("\n", "\n    ");
+  };
+  print(pieces.join("").split("\n").map(hanging).join("\n"));
 }

@@ -25,7 +25,7 @@ export function show(context: Context, name: string): Promise<void> {
     if (context.json) return printJson({ ...key, turns: turns.map(jsonOf) });
     for (const [index, turn] of turns.entries()) {
       say(`${index > 0 ? "\n" : ""}> ${requestOf(turn)}`, "bold");
-      printTurn(context, turn);
+      printTurn(context, turn, { inChat: true });
     }
   });
 }

@@ -1,6 +1,9 @@
 import type { Conversation } from "../../agent/conversation.js";
+import { SqlSafetyError } from "../../errors.js";
 import { type Database, gatewayFor } from "../../gateway/database.js";
 import { jsonRows } from "../../gateway/rows.js";
+import { isWrite } from "../../gateway/write-policy.js";
+import { parse } from "../../sql/parse.js";
 import { type Context, inquiryOptions } from "../context.js";
 import { withConversation } from "../database.js";
 import type { EditFlags } from "../edit/review.js";
@@ -23,11 +26,19 @@ export async function runSql(
 ): Promise<void> {
   const options = inquiryOptions(context);
   showStatus("Running");
-  const rows = await gatewayFor(database, options).read(statement);
+  const rows = await gatewayFor(database, options)
+    .read(statement)
+    .catch((error) => withAdvice(error, statement));
   const { columns, kinds, cells, truncated } = rows;
   const results = [{ sql: statement, columns, kinds, cells, truncated }];
   const usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
   await conversation.record({ kind: "sql", question: statement, answer: "", results, warnings: [], usage }, options);
   if (context.json) printJson({ columns, rows: jsonRows(rows), truncated });
   else print(renderRows(rows));
+}
+
+async function withAdvice(error: unknown, statement: string): Promise<never> {
+  const refusedKind = error instanceof SqlSafetyError && error.code === "statement_refused";
+  if (!refusedKind || !isWrite(await parse(statement))) throw error;
+  throw new SqlSafetyError(error.code, `${error.message} To change data, use pgtalk sql --write, or /edit in a chat.`);
 }

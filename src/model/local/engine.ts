@@ -6,7 +6,7 @@ import { prefixKey, restorePrefix, savePrefix } from "./prefixes.js";
 import { RUNTIME_VERSION, type Runtime } from "./runtime.js";
 import { write } from "./write.js";
 
-const CONTEXT_TOKENS = 8192;
+export const CONTEXT_TOKENS = 8192;
 /** A second, small context takes short requests, so that they do not push a long prompt out of the first. */
 const SIDE_TOKENS = 2048;
 const DEFAULT_REPLY_TOKENS = 512;
