@@ -2,6 +2,7 @@ import { estimateTokens } from "../model/model.js";
 import { type Notes, relevantNotes } from "../notes/notes.js";
 import { type Detail, describeTable } from "../schema/describe.js";
 import { type Match, matchValues } from "../schema/matches.js";
+import { findMentions } from "../schema/mentions.js";
 import type { Samples } from "../schema/samples.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";
 import type { Turn } from "../sessions/turn.js";
@@ -70,8 +71,11 @@ export async function brief(inquiry: Inquiry, question: string, wanted: Wanted):
 
 /** Every table: those that bear on the question first, then the rest. */
 export async function rankTables(inquiry: Inquiry, snapshot: Snapshot, question: string): Promise<Table[]> {
-  const ranked = (await inquiry.knowledge.search(snapshot)).rank(question);
-  return [...new Set([...ranked, ...snapshot.tables.toSorted((a, b) => b.links.length - a.links.length)])];
+  const search = await inquiry.knowledge.search(snapshot);
+  const rest = snapshot.tables.toSorted((a, b) => b.links.length - a.links.length);
+  const byName = [...new Set([...search.rank(question), ...rest])];
+  const stored = await findMentions(inquiry.gateway, question, byName, inquiry.privacy.isVisible);
+  return stored.length > 0 ? [...new Set([...search.rank(question, stored), ...rest])] : byName;
 }
 
 /** The first tables whose descriptions fit, and at least one. */

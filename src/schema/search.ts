@@ -1,92 +1,92 @@
-import MiniSearch from "minisearch";
+import type { Match } from "./matches.js";
+import { NameIndex, type Pointers, raise } from "./name-index.js";
 import { otherEnd, type Snapshot, type Table } from "./snapshot.js";
-import { isFiller, stem, termsOf, wordsOf } from "./words.js";
+import { termsOf } from "./words.js";
 
-const WEIGHTS = { name: 3, schema: 1, columns: 1, comments: 0.3 };
-/** What a table gains from its best neighbour, and from the best table two joins away or in its schema. */
-const SHARE = { neighbour: 0.5, group: 0.6 };
+/** What a word is worth to a table that holds it as a value, and what is left of its worth after one join. */
+const STORED = 0.8;
+const JOINED = 0.75;
+/** Puts the table that a word names ahead of those that only lie near it. */
+const OWN = 0.25;
 
-/** Ranks tables by their bearing on a question: BM25 over names and comments, spread along joins. */
+/** These say what to compute rather than from what. The phrases are dropped, and the words count for little. */
+const PHRASES_OF_QUERY =
+  /\b(number of|count (the|of)|(order|sort|group)(ed)? by|(a|de)scending( order)?|alphabetical(ly| order)?|in order)\b/gi;
+const WORDS_OF_QUERY = new Set(
+  termsOf(`count number total sum average mean maximum minimum max min most least highest lowest largest smallest top
+    distinct different unique more less greater only per after before between last first past sort day week month year`),
+);
+const LITTLE = 0.3;
+
+/**
+ * Ranks tables by their bearing on a question. Each word counts once for a table, by the nearest place that has it:
+ * the table itself, or one up to two joins away. So tables that together cover the question rise together, along with
+ * those that join them.
+ */
 export class TableSearch {
   readonly #tables: Table[];
-  readonly #index: MiniSearch;
+  readonly #names: NameIndex;
+  readonly #schemaSizes = new Map<string, number>();
 
   constructor({ tables }: Snapshot) {
     this.#tables = tables;
-    const split = compoundSplitter(tables);
-    this.#index = new MiniSearch({
-      fields: Object.keys(WEIGHTS),
-      tokenize: (text) => (text ? text.split(" ") : []),
-      processTerm: (term) => term,
-    });
-    const terms = (names: string[]): string => [...new Set(names.flatMap(split))].join(" ");
-    this.#index.addAll(
-      tables.map(({ schema, name, comment, columns }, id) => ({
-        id,
-        name: terms([name]),
-        schema: terms(schema === "public" ? [] : [schema]),
-        columns: terms(columns.map((column) => column.name)),
-        comments: termsOf([comment, ...columns.flatMap((column) => [column.comment, column.labels])].join(" ")).join(
-          " ",
-        ),
-      })),
-    );
+    this.#names = new NameIndex(tables);
+    for (const { schema } of tables) this.#schemaSizes.set(schema, (this.#schemaSizes.get(schema) ?? 0) + 1);
   }
 
-  /** The tables that bear on the question at all, the most relevant first. */
-  rank(question: string): Table[] {
-    const words = wordsOf(question);
-    // "high schoolers" is also looked up as "highschooler".
-    const pairs = words.slice(1).map((word, index) => stem(words[index] + word));
-    const own = new Map<Table, number>();
-    const bySchema = new Map<string, number>();
-    for (const term of new Set([...termsOf(question), ...pairs])) {
-      const best = new Map<string, number>();
-      const near = term.length > 4 && !pairs.includes(term);
-      for (const { id, score } of this.#index.search(term, { boost: WEIGHTS, prefix: near, fuzzy: near && 1 })) {
-        const table = this.#tables[id] as Table;
-        own.set(table, (own.get(table) ?? 0) + score);
-        best.set(table.schema, Math.max(best.get(table.schema) ?? 0, score));
-      }
-      for (const [schema, score] of best) bySchema.set(schema, (bySchema.get(schema) ?? 0) + score);
+  /** The tables that bear on the question at all, the most relevant first. `stored` are values that it mentions. */
+  rank(question: string, stored: Match[] = []): Table[] {
+    const terms = termsOf(question.replace(PHRASES_OF_QUERY, " ")).filter((term) => !/^\d\d?$/.test(term));
+    const matches = this.#names.match(new Set(terms));
+    for (const { table, value } of stored) {
+      for (const term of termsOf(value)) raise(matches.get(term) ?? new Map(), table, STORED);
     }
 
-    const sizes = new Map<string, number>();
-    for (const { schema } of this.#tables) sizes.set(schema, (sizes.get(schema) ?? 0) + 1);
-    const scored = this.#tables.map((table) => {
-      const neighbour = table.links.reduce((most, link) => Math.max(most, own.get(otherEnd(link, table)) ?? 0), 0);
-      const group = (bySchema.get(table.schema) ?? 0) / Math.log10(9 + (sizes.get(table.schema) ?? 1));
-      const direct = (own.get(table) ?? 0) + SHARE.neighbour * neighbour;
-      return { table, score: direct + SHARE.group * group };
-    });
-    return scored
+    const scores = new Map<Table, number>();
+    const schemaScores = new Map<string, number>();
+    for (const [term, pointers] of matches) {
+      const weight = this.#rarity(pointers) * (WORDS_OF_QUERY.has(term) ? LITTLE : 1);
+      for (const [table, strength] of spread(pointers)) {
+        scores.set(table, (scores.get(table) ?? 0) + weight * (strength + OWN * (pointers.get(table) ?? 0)));
+      }
+      const best = new Map<string, number>();
+      for (const [{ schema }, strength] of pointers) raise(best, schema, strength);
+      for (const [schema, strength] of best) {
+        // A large schema has most words somewhere, so having one says less.
+        const share = strength / (this.#schemaSizes.get(schema) ?? 1) ** 0.25;
+        schemaScores.set(schema, (schemaScores.get(schema) ?? 0) + weight * share);
+      }
+    }
+    return this.#tables
+      .map((table) => ({ table, score: (scores.get(table) ?? 0) + (schemaScores.get(table.schema) ?? 0) }))
       .filter(({ score }) => score > 0)
       .sort((a, b) => b.score - a.score)
       .map(({ table }) => table);
   }
+
+  #rarity(pointers: Pointers): number {
+    let tables = 1;
+    for (const strength of pointers.values()) tables += strength;
+    return Math.log(1 + this.#tables.length / tables);
+  }
 }
 
-/**
- * Gives the terms of a name. Unquoted names lose their capitals, so `CountryLanguage` is stored as `countrylanguage`:
- * such a word also yields the words that begin and end it, judged by the schema's own vocabulary.
- */
-function compoundSplitter(tables: Table[]): (name: string) => string[] {
-  const names = new Set(tables.flatMap((table) => [table.name, ...table.columns.map((column) => column.name)]));
-  const vocabulary = new Set([...names].flatMap(wordsOf).map(stem));
-  const known = new Map<string, string[]>();
-  function split(word: string): string[] {
-    const terms = [stem(word)];
-    for (let cut = 2; cut <= word.length - 2; cut++) {
-      const parts = [word.slice(0, cut), word.slice(cut)];
-      const isWord = (part: string): boolean => vocabulary.has(stem(part)) && !isFiller(part);
-      if (parts.every(isWord)) terms.push(...parts.filter((part) => part.length > 2).map(stem));
-      else terms.push(...parts.filter((part) => part.length > 4 && isWord(part)).map(stem));
+/** Passes a word's worth along two joins. A table that joins everything, such as `users`, passes on less. */
+function spread(pointers: Pointers): Pointers {
+  const reached = new Map(pointers);
+  let front = pointers;
+  for (let joins = 0; joins < 2; joins++) {
+    const next: Pointers = new Map();
+    for (const [table, strength] of front) {
+      for (const link of table.links) {
+        const other = otherEnd(link, table);
+        const passed = (strength * JOINED) / (table.links.length * other.links.length) ** 0.15;
+        if (passed <= (reached.get(other) ?? 0)) continue;
+        reached.set(other, passed);
+        next.set(other, passed);
+      }
     }
-    return terms;
+    front = next;
   }
-  return (name) => {
-    const terms = known.get(name) ?? wordsOf(name).flatMap((word) => (isFiller(word) ? [] : split(word)));
-    known.set(name, terms);
-    return terms;
-  };
+  return reached;
 }
