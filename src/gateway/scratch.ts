@@ -4,6 +4,7 @@ import { messageOf, SqlExecutionError } from "../errors.js";
 import { formatConnection, parseConnection } from "./connection/connection-string.js";
 import { serverEndpoint } from "./connection/server.js";
 import { type Database, openDatabase } from "./database.js";
+import { withoutPsql } from "./dump.js";
 import { ownedDriver } from "./owned-driver.js";
 
 /**
@@ -48,24 +49,6 @@ export async function openScratch(
 async function runScript(connection: string, sql: string, signal?: AbortSignal): Promise<void> {
   const driver = await ownedDriver(await serverEndpoint(connection), signal);
   await driver.script(sql).finally(() => driver.close());
-}
-
-/** Turns what pg_dump writes for psql alone into SQL. Every line keeps its number. */
-function withoutPsql(script: string): string {
-  return script
-    .replace(/^\\(un)?restrict \w+$/gm, "")
-    .replace(/^COPY (.+) FROM stdin;\r?\n([\s\S]*?)^\\\.$/gim, (_, target: string, data: string) => {
-      const rows = data.split(/\r?\n/).slice(0, -1);
-      if (rows.length === 0) return "\n";
-      const values = rows.map((row) => `(${row.split("\t").map(literal).join(",")})`);
-      return `INSERT INTO ${target} OVERRIDING SYSTEM VALUE VALUES\n${values.join(",\n")}\n;`;
-    });
-}
-
-/** COPY's escapes are those of an E string, but for the vertical tab. */
-function literal(field: string): string {
-  const spelt: Record<string, string> = { "'": "''", "\\v": "\\013" };
-  return field === "\\N" ? "NULL" : `E'${field.replace(/\\.|'/g, (found) => spelt[found] ?? found)}'`;
 }
 
 function withLine(error: unknown, sql: string): unknown {

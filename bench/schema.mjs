@@ -1,0 +1,56 @@
+// Reading the schema and choosing a question's tables at 10,000 tables, over 1,000. Node's start is left out.
+import assert from "node:assert/strict";
+import { alternate, node, operands, report, reportRatio, withDatabase } from "./harness.mjs";
+
+const [server] = operands("SERVER_URL");
+const AREAS = "billing sales stock travel legal fleet payroll support research energy".split(" ");
+const THINGS = "order invoice parcel vendor contract ticket account asset claim permit".split(" ");
+const PARTS = "item note event status history rate owner batch review target".split(" ");
+
+/** A hundred tables in one transaction, each with eight columns and a foreign key. One in ten has rows. */
+function hundred(index) {
+  const [schema, area] = [`region_${Math.floor(index / 10)}`, AREAS[index % 10]];
+  const tables = THINGS.flatMap((thing) =>
+    PARTS.map((part, at) => {
+      const [name, parent] = [part, PARTS[0]].map((each) => `${schema}.${area}_${thing}_${each}`);
+      const rows = `INSERT INTO ${name} (id, ${part}_label) SELECT n, 'label ' || n FROM generate_series(1, 100) n;`;
+      return `CREATE TABLE ${name} (
+        id int PRIMARY KEY, ${thing}_item_id int REFERENCES ${parent}, ${part}_label varchar(40), ${area}_code varchar(8),
+        ${thing}_${part}_amount bigint, position_${index} int, is_active boolean, created_at timestamptz);
+        COMMENT ON TABLE ${name} IS 'Each ${part} of a ${thing}, for ${area} in ${schema}'; ${at === 0 ? rows : ""}`;
+    }),
+  );
+  return `CREATE SCHEMA IF NOT EXISTS ${schema}; ${tables.join("\n")}`;
+}
+
+const dist = (path) => JSON.stringify(new URL(`../dist/${path}`, import.meta.url));
+const CHOOSE = `
+  import { connect, converse } from ${dist("index.js")};
+  import { brief } from ${dist("agent/briefing.js")};
+  const database = await connect(process.argv[1]);
+  await database.query("SELECT 1");
+  const started = performance.now();
+  const inquiry = await (await converse(database)).inquire();
+  const { tables, omitted } = await brief(inquiry, "Which fleet permit reviews have the largest amount?", { room: 16000 });
+  console.log(JSON.stringify({ ms: performance.now() - started, first: tables[0].name, all: tables.length + omitted }));
+  await database.close();`;
+
+function withTables(count, work) {
+  const scripts = Array.from({ length: count / 100 }, (_, index) => hundred(index));
+  return withDatabase(server, scripts, (url) =>
+    work(async () => {
+      const { stdout, megabytes } = await node(["--input-type=module", "--eval", CHOOSE, url]);
+      const { ms, first, all } = JSON.parse(stdout);
+      assert.deepEqual([first, all], ["fleet_permit_review", count]);
+      return { ms, megabytes };
+    }),
+  );
+}
+
+await withTables(1000, (few) =>
+  withTables(10_000, async (many) => {
+    const [large, small] = await alternate(5, many, few);
+    reportRatio("Snapshot and selection at 10,000 tables over 1,000", "ms", large, small, 12);
+    report("Peak memory at 10,000 tables", large.megabytes, 500, " MB");
+  }),
+);
