@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import type { Options } from "../agent/conversation.js";
 import type { CostlyQuery } from "../agent/cost.js";
 import type { Emit } from "../agent/events.js";
@@ -34,7 +35,17 @@ export interface Invocation {
 
 export async function contextOf({ flags, json, signal }: Invocation): Promise<Context> {
   const settings = await loadSettings(flags);
+  if (settings.dbUrl !== undefined) spareTheOptimiser();
   return { settings, json, signal, onEvent: progress(settings.showToolCalls), confirm: terminalConfirm(signal) };
+}
+
+/**
+ * V8 spends a quarter of a command's processor time optimising the SQL parser's WebAssembly, for a few statements.
+ * PGlite does need the optimiser, so this is only for a server.
+ */
+function spareTheOptimiser(): void {
+  setFlagsFromString("--no-wasm-dynamic-tiering");
+  setFlagsFromString("--no-wasm-tier-up");
 }
 
 /** The library's options for work that needs no model: limits, privacy and notes. */

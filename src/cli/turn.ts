@@ -1,5 +1,5 @@
 import type { Rows } from "../gateway/rows.js";
-import { highlightSql } from "../render/highlight.js";
+import { foldSql, highlightSql } from "../render/highlight.js";
 import { renderTable } from "../render/table.js";
 import { paint, type Screen } from "../render/terminal.js";
 import { renderChart } from "../render/terminal-chart.js";
@@ -10,7 +10,7 @@ import { print, prose, screenOf } from "./screen.js";
 interface Manner {
   /** The answer is on screen already. */
   streamed?: boolean;
-  /** Nobody parses a chat, so a turn with no SQL needs no heading for it. */
+  /** Nobody parses a chat, so its SQL is folded to fit, and a turn with none needs no heading. */
   inChat?: boolean;
 }
 
@@ -23,7 +23,7 @@ export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { strea
   const showRows = last && (kind === "sql" || (last.cells.length > 0 && (guarded || !isStated(last, answer))));
   const rows = showRows ? renderRows(last, screen) : "";
   const scrolledAway = process.stdout.isTTY && rows.split("\n").length >= (process.stdout.rows || Infinity);
-  const statements = results.map((result) => result.sql);
+  const statements = results.map(({ sql }) => (inChat ? foldSql(sql, screen.width) : sql));
   const blocks = [
     !streamed && prose(answer, screen),
     rows,

@@ -36,10 +36,10 @@ export async function wizard(invocation: Invocation): Promise<Context> {
   const context = await contextOf({ ...invocation, flags: { ...flags, dbUrl: undefined, demo: true } });
   const { connections } = await readConfig();
   clack.intro("Set up pgtalk");
-  const dbUrl = await askDatabase(context, flags.dbUrl ?? connections.get(wanted ?? "")?.dbUrl);
-  const saved = await whatToSave(dbUrl);
+  const { dbUrl, plain } = await askDatabase(context, flags.dbUrl ?? connections.get(wanted ?? "")?.dbUrl);
+  const saved = plain !== dbUrl && (await keepsPassword()) ? dbUrl : plain;
   const model = await askModel(context);
-  const name = await askName(wanted ?? parseConnection(dbUrl).dbname ?? "default", dbUrl, connections);
+  const name = await askName(wanted ?? parseConnection(dbUrl).dbname ?? "default", plain, connections);
 
   const config = await readConfig();
   const { provider, model: _, baseUrl, ...kept } = config.connections.get(name) ?? {};
@@ -53,7 +53,8 @@ export async function wizard(invocation: Invocation): Promise<Context> {
   return contextOf({ ...invocation, flags: { ...flags, demo: undefined, connection: name, dbUrl } });
 }
 
-async function askDatabase(context: Context, known: string | undefined): Promise<string> {
+/** `plain` is the connection as it was typed, without a password. */
+async function askDatabase(context: Context, known: string | undefined): Promise<{ dbUrl: string; plain: string }> {
   const message = "The database, as a URL or key=value pairs. Leave out the password";
   for (let last = known && withoutPassword(known); ; ) {
     let dbUrl = await askText(message, "postgresql://localhost:5432/postgres", last);
@@ -64,7 +65,7 @@ async function askDatabase(context: Context, known: string | undefined): Promise
       dbUrl = formatConnection({ ...parseConnection(dbUrl), password });
       failure = await tryDatabase(context, dbUrl);
     }
-    if (!failure) return dbUrl;
+    if (!failure) return { dbUrl, plain: last ?? "" };
     clack.log.error(fitted(messageOf(failure)));
   }
 }
@@ -83,10 +84,9 @@ async function tryDatabase(context: Context, dbUrl: string): Promise<unknown> {
   }
 }
 
-async function whatToSave(dbUrl: string): Promise<string> {
-  if (withoutPassword(dbUrl) === dbUrl) return dbUrl;
+function keepsPassword(): Promise<boolean> {
   const message = "Keep the password in the config file, which only you can read? If not, use ~/.pgpass or PGPASSWORD";
-  return (await answered(clack.confirm({ message, initialValue: false }))) ? dbUrl : withoutPassword(dbUrl);
+  return answered(clack.confirm({ message, initialValue: false }));
 }
 
 async function askModel(context: Context): Promise<ModelChoice> {
@@ -132,11 +132,11 @@ async function chooseModel(): Promise<ModelChoice> {
 }
 
 /** Two servers often have a database of one name, so another's connection is not replaced unasked. */
-async function askName(suggested: string, dbUrl: string, connections: Config["connections"]): Promise<string> {
+async function askName(suggested: string, plain: string, connections: Config["connections"]): Promise<string> {
   for (;;) {
-    const name = await askText("A name for this connection", suggested);
-    const other = withoutPassword(connections.get(name)?.dbUrl ?? dbUrl);
-    if (other === withoutPassword(dbUrl)) return name;
+    const name = (await askText("A name for this connection", suggested)).normalize();
+    const other = withoutPassword(connections.get(name)?.dbUrl ?? plain);
+    if (other === plain) return name;
     const message = fitted(`"${name}" is ${other} now. Replace it?`);
     if (await answered(clack.confirm({ message, initialValue: false }))) return name;
   }

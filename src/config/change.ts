@@ -48,7 +48,7 @@ export function setValue(config: Config, path: string, words: string[]): void {
 
 /** Removes a value or, given `connections.NAME`, a whole connection. */
 export function unsetValue(config: Config, path: string): void {
-  const whole = path.slice(NAMED.length);
+  const whole = path.slice(NAMED.length).normalize();
   if (path.startsWith(NAMED) && config.connections.delete(whole)) {
     if (config.general.connection === whole) delete config.general.connection;
     return;
@@ -58,7 +58,7 @@ export function unsetValue(config: Config, path: string): void {
 }
 
 function locate(path: string): { name: string | undefined; key: Key } {
-  const [, name, written = path] = /^connections\.(.+)\.([^.]+)$/s.exec(path) ?? [];
+  const [, name, written = path] = /^connections\.(.+)\.([^.]+)$/s.exec(path.normalize()) ?? [];
   // People write a key as they know it from its flag, max-rows, as often as maxRows.
   const key = KEYS.find((each) => flagOf(each) === `--${written}`) ?? written;
   const keys = name === undefined ? KEYS : CONNECTION_KEYS;

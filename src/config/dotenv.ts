@@ -1,6 +1,7 @@
 import { messageOf, UsageError } from "../errors.js";
 import { readText } from "../files/files.js";
 import { KEYWORDS } from "../gateway/connection/keywords.js";
+import { KEYS, variableOf } from "./table.js";
 
 export type Variables = Record<string, string>;
 
@@ -33,7 +34,9 @@ const lent = new Map<string, string>();
 
 /** The real environment and `.env`, apart and without blank values. */
 export async function loadEnvironment(): Promise<{ real: Variables; dotenv: Variables }> {
-  const dotenv = filled(parseDotenv(await readDotenv()));
+  const text = await readDotenv();
+  checkNames(text);
+  const dotenv = filled(parseDotenv(text));
   for (const [name, value] of lent) if (process.env[name] === value) delete process.env[name];
   lent.clear();
   const real = filled(process.env);
@@ -50,6 +53,15 @@ export function lend(dotenv: Variables, { namesDatabase }: { namesDatabase: bool
     if (process.env[name]?.trim() || !LENDABLE.has(name) || (!namesDatabase && REDIRECTING.test(name))) continue;
     process.env[name] = value;
     lent.set(name, value);
+  }
+}
+
+/** Other programs' lines are passed over, but a slip in PGTALK_PRIVATE must not leave a column open in silence. */
+function checkNames(text: string): void {
+  const known = new Set([...KEYS.map(variableOf), ...LENDABLE, "PGTALK_HOME"]);
+  for (const [, name = "", equals] of text.matchAll(/^[ \t]*(?:export[ \t]+)?(pgtalk_\w*)[ \t]*(=?)/gim)) {
+    if (!known.has(name)) throw new UsageError("invalid_config", `${name} in .env is not one of pgtalk's variables.`);
+    if (!equals) throw new UsageError("invalid_config", `${name} in .env needs = before its value.`);
   }
 }
 

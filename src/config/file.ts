@@ -22,11 +22,15 @@ export async function readConfig(): Promise<Config> {
     throw invalid(`cannot be read: ${messageOf(error)}.`);
   });
   const { version = VERSION, connections = {}, ...general } = objectAt("its content", parse(text?.trimEnd() || "{}"));
-  if (version !== VERSION) {
-    throw invalid(`has "version" ${JSON.stringify(version)}, and this pgtalk reads ${VERSION}. Upgrade pgtalk.`);
+  if (String(version) !== String(VERSION)) {
+    const advice = Number(version) > VERSION ? " Upgrade pgtalk." : "";
+    throw invalid(`has "version" ${JSON.stringify(version)}, and this pgtalk reads ${VERSION}.${advice}`);
   }
   const named = Object.entries(objectAt('"connections"', connections)).map(([name, settings]): [string, Layer] => {
-    return [name, layerAt(`connections.${name}.`, objectAt(`"connections.${name}"`, settings), CONNECTION_KEYS)];
+    return [
+      name.normalize(),
+      layerAt(`connections.${name}.`, objectAt(`"connections.${name}"`, settings), CONNECTION_KEYS),
+    ];
   });
   return { general: layerAt("", general, KEYS), connections: new Map(named) };
 }

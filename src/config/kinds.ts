@@ -11,6 +11,9 @@ export const text: Kind<string> = {
   read: (given) => (typeof given === "string" && given.trim() !== "" ? given.trim() : undefined),
 };
 
+/** An accented letter can be typed in two ways that look the same. */
+export const label: Kind<string> = { ...text, read: (given) => text.read(given)?.normalize() };
+
 export const webAddress: Kind<string> = {
   expects: "a URL that starts with http:// or https://",
   read(given) {

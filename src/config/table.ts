@@ -1,6 +1,6 @@
 import { UsageError } from "../errors.js";
 import { CEILINGS } from "../gateway/limits.js";
-import { columns, countFrom, type Kind, numberFrom, oneOf, text, toggle, webAddress } from "./kinds.js";
+import { columns, countFrom, type Kind, label, numberFrom, oneOf, text, toggle, webAddress } from "./kinds.js";
 
 interface Setting {
   /** In commander's syntax. */
@@ -14,7 +14,7 @@ interface Setting {
 /** Every setting. The flags, the `PGTALK_*` variables, the config file and `pgtalk config` all follow this table. */
 const TABLE = {
   dbUrl: { flag: "--db-url <url>", help: "the database: a URL, or key=value pairs", kind: text, secret: true },
-  connection: { flag: "--connection <name>", help: "a named connection from the config file", kind: text },
+  connection: { flag: "--connection <name>", help: "a named connection from the config file", kind: label },
   demo: { flag: "--demo", help: "use the built-in demo shop", kind: toggle },
   provider: {
     flag: "--backend, --provider <name>",

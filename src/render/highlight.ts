@@ -1,4 +1,5 @@
-import { paint, type Screen, type Style, safeText } from "./terminal.js";
+import { paint, type Screen, type Style, safeLine, safeText } from "./terminal.js";
+import { widthOf } from "./width.js";
 
 // PostgreSQL's own scanner loads asynchronously and refuses broken SQL, which must be shown too. A slip here
 // costs only a colour.
@@ -39,6 +40,23 @@ export function sqlTokens(sql: string): Token[] {
       ? "keyword"
       : (["comment", "string", "number"] as const).find((kind) => groups?.[kind]),
   }));
+}
+
+/** Turns spaces between tokens into line breaks so that lines fit, where they can. It is still the same statement. */
+export function foldSql(sql: string, width: number): string {
+  const words = [""];
+  for (const { text } of sqlTokens(sql)) {
+    if (text === " ") words.push("");
+    else words[words.length - 1] += text;
+  }
+  let used = 0;
+  const pieces = words.map((word, index) => {
+    const lines = word.split("\n").map((line) => widthOf(safeLine(line)));
+    const gap = index === 0 ? "" : used + 1 + (lines[0] ?? 0) > width && word.trim() ? "\n  " : " ";
+    used = (lines.at(-1) ?? 0) + (lines.length > 1 ? 0 : gap.length > 1 ? 2 : used + gap.length);
+    return gap + word;
+  });
+  return pieces.join("");
 }
 
 /** The statement as it is, made safe for a terminal and coloured. */

@@ -9,6 +9,8 @@ import { onTestFinished } from "vitest";
 import { startModelServer } from "../support/model-server.js";
 
 export const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
+/** The command, for a shell. */
+export const PGTALK = `"${process.execPath}" "${MAIN}"`;
 
 /** A user with an empty folder and home, a database and a scripted model, all gone when the test ends. */
 export async function newUser(url: string | undefined, script: Parameters<typeof startModelServer>[0] = []) {

@@ -68,6 +68,13 @@ describe("the order of sources", () => {
     expect((await load({ flags: sources.flags })).dbUrl).toBe(dbUrl);
   });
 
+  it("finds a connection however its accents were typed", async () => {
+    const config = { version: "1", connections: { "cafe\u0301": { dbUrl: "shop" } } };
+    for (const connection of ["caf\u00e9", "cafe\u0301"]) {
+      expect((await load({ flags: { connection }, config })).dbUrl).toBe("shop");
+    }
+  });
+
   it("does not hand one provider's model and server to another", async () => {
     const config = { provider: "ollama", model: "qwen", baseUrl: "http://gpu:11434" };
     const { model, baseUrl } = await load({ flags: { provider: "OpenAI" }, config });
@@ -183,6 +190,8 @@ it.each([
   ["Give --demo or --db-url", { flags: { demo: true, dbUrl: "x" } }],
   ["PGTALK_PROVIDER must be one of", { env: { PGTALK_PROVIDER: "gpt" } }],
   ["PGTALK_TIMEOUT in .env must be", { dotenv: "PGTALK_TIMEOUT=-1" }],
+  ["PGTALK_NOROWS in .env is not one of", { dotenv: "PGTALK_NOROWS=1" }],
+  ["PGTALK_PRIVATE in .env needs =", { dotenv: "PGTALK_PRIVATE: a.b" }],
   ['"connections.a.noRows" in', { config: { connections: { a: { noRows: "maybe" } } } }],
   ['unknown key, "connections.a.privat"', { config: { connections: { a: { privat: [] } } } }],
   ['no connection named "constructor". It has: prod, dev', { flags: { connection: "constructor" }, config: sample }],

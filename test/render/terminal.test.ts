@@ -1,7 +1,7 @@
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { highlightSql, sqlTokens } from "../../src/render/highlight.js";
+import { foldSql, highlightSql, sqlTokens } from "../../src/render/highlight.js";
 import { paint, safeLine, safeText } from "../../src/render/terminal.js";
 import { plain, textOf } from "./samples.js";
 
@@ -49,4 +49,17 @@ test("a keyword inside a name, a string or a comment is not one", () => {
     "number 2.5",
     "comment -- where",
   ]);
+});
+
+test("long SQL is folded between its tokens, and never inside a string or a comment", () => {
+  const sql = "SELECT first, second, 'a b c d e f' -- one two three\nFROM \"a b\" ORDER BY 1";
+  expect(foldSql(sql, 14).split("\n")).toEqual([
+    "SELECT first,",
+    "  second,",
+    "  'a b c d e f'",
+    "  -- one two three",
+    'FROM "a b"',
+    "  ORDER BY 1",
+  ]);
+  expect(foldSql(sql, Infinity)).toBe(sql);
 });

@@ -29,7 +29,8 @@ export async function chat(invocation: Invocation): Promise<number> {
       tell(`pgtalk on ${gatewayFor(database).label}`, "bold");
       await openFirst(chat, context.settings.session);
       await learnTables(chat, context);
-      if (atTerminal) tell("Ask a question, or try /help. Ctrl-D leaves.");
+      const afresh = chat.conversation.turns.length > 0 ? " /new starts afresh." : "";
+      if (atTerminal) tell(`Ask a question, or try /help.${afresh} Ctrl-D leaves.`);
       return takeTurns(chat, context, atTerminal);
     }),
   );

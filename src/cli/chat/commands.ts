@@ -28,13 +28,14 @@ export const COMMANDS: Record<string, ChatCommand> = {
   "/edit": {
     takes: "INSTRUCTION",
     help: "change data: preview, confirm, apply",
-    run: async (chat, text, context) => (await import("../edit/edit.js")).editTurn(context, chat.conversation, text),
+    run: async (chat, text, context) =>
+      (await import("../edit/edit.js")).editTurn(context, chat.conversation, text, { inChat: true }),
   },
   "/undo": {
     takes: "[ID]",
     help: "take back the last edit, or that one",
     run: async ({ conversation, database }, text, context) =>
-      (await import("../edit/undo.js")).undoTurn(context, conversation, database, text || undefined),
+      (await import("../edit/undo.js")).undoTurn(context, conversation, database, text || undefined, { inChat: true }),
   },
   "/schema": {
     takes: "[TABLE]",

@@ -41,13 +41,19 @@ export async function write(context: Context, words: string[], flags: EditFlags)
   });
 }
 
-function report({ json }: Context, result: EditAnswer, { preview, excuse }: Review, { dryRun }: EditFlags): number {
+function report(
+  { json, settings }: Context,
+  result: EditAnswer,
+  { preview, excuse }: Review,
+  { dryRun, inChat }: EditFlags,
+): number {
   const { answer, applied, undoId, warnings } = result;
   if (json) printJson(applied ? result : { ...result, preview });
   else {
     say(answer, applied ? "green" : undefined);
     if (!preview) for (const warning of warnings) say(warning, "yellow");
-    if (undoId) say(`To take it back: pgtalk undo ${undoId}`, "dim");
+    const command = inChat ? "/undo" : `pgtalk undo${settings.demo ? " --demo" : ""}`;
+    if (undoId) say(`To take it back: ${command} ${undoId}`, "dim");
   }
   if (!applied && excuse) tell(excuse);
   return applied || (dryRun && preview) ? 0 : 1;

@@ -8,6 +8,8 @@ import { clearStatus, print, prose, screenOf, showStatus } from "../screen.js";
 export interface EditFlags {
   yes?: boolean;
   dryRun?: boolean;
+  /** A chat has commands of its own, and no flags. */
+  inChat?: boolean;
 }
 
 /** Shows a preview, and decides on it as the flags or the person at the terminal say. */
@@ -42,7 +44,8 @@ export class Review {
   get excuse(): string | undefined {
     if (!this.preview) return undefined;
     if (this.flags.dryRun) return "This was a dry run.";
-    return this.context.confirm ? undefined : "There is no terminal to ask at: give --yes to apply it.";
+    const how = this.flags.inChat ? `use pgtalk ${this.kind} --yes` : "give --yes";
+    return this.context.confirm ? undefined : `There is no terminal to ask at: ${how} to apply it.`;
   }
 
   #render({ statements, changes, warnings }: Preview, screen: Screen): string {
