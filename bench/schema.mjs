@@ -8,12 +8,12 @@ const THINGS = "order invoice parcel vendor contract ticket account asset claim 
 const PARTS = "item note event status history rate owner batch review target".split(" ");
 
 /** A hundred tables in one transaction, each with eight columns and a foreign key. One in ten has rows. */
-function hundred(index) {
+function hundred(index, city) {
   const [schema, area] = [`region_${Math.floor(index / 10)}`, AREAS[index % 10]];
   const tables = THINGS.flatMap((thing) =>
     PARTS.map((part, at) => {
       const [name, parent] = [part, PARTS[0]].map((each) => `${schema}.${area}_${thing}_${each}`);
-      const rows = `INSERT INTO ${name} (id, ${part}_label) SELECT n, 'label ' || n FROM generate_series(1, 100) n;`;
+      const rows = `INSERT INTO ${name} (id, ${area}_code) SELECT n, '${city}' FROM generate_series(1, 100) n;`;
       return `CREATE TABLE ${name} (
         id int PRIMARY KEY, ${thing}_item_id int REFERENCES ${parent}, ${part}_label varchar(40), ${area}_code varchar(8),
         ${thing}_${part}_amount bigint, position_${index} int, is_active boolean, created_at timestamptz);
@@ -31,17 +31,19 @@ const CHOOSE = `
   await database.query("SELECT 1");
   const started = performance.now();
   const inquiry = await (await converse(database)).inquire();
-  const { tables, omitted } = await brief(inquiry, "Which fleet permit reviews have the largest amount?", { room: 16000 });
-  console.log(JSON.stringify({ ms: performance.now() - started, first: tables[0].name, all: tables.length + omitted }));
+  const { tables, omitted } = await brief(inquiry, "Which fleet permit reviews in Oslo have the largest amount?", { room: 16000 });
+  console.log(JSON.stringify({ ms: performance.now() - started, first: tables[0].ref, all: tables.length + omitted }));
   await database.close();`;
 
 function withTables(count, work) {
-  const scripts = Array.from({ length: count / 100 }, (_, index) => hundred(index));
+  // Only a stored value tells the last schema from the others.
+  const length = count / 100;
+  const scripts = Array.from({ length }, (_, index) => hundred(index, index < length - 10 ? "Lima" : "Oslo"));
   return withDatabase(server, scripts, (url) =>
     work(async () => {
       const { stdout, megabytes } = await node(["--input-type=module", "--eval", CHOOSE, url]);
       const { ms, first, all } = JSON.parse(stdout);
-      assert.deepEqual([first, all], ["fleet_permit_review", count]);
+      assert.deepEqual([first, all], [`region_${count / 1000 - 1}.fleet_permit_review`, count]);
       return { ms, megabytes };
     }),
   );

@@ -30,15 +30,16 @@ export async function findMentions(
   if (places.length === 0) return [];
 
   const text = question.slice(0, MOST_CHARACTERS).replaceAll("\0", " ").toWellFormed();
-  const names = JSON.stringify(places.map(({ table, column }) => [table.schema, table.name, column.name]));
+  const names = JSON.stringify(places.map(({ table, column }) => ({ s: table.schema, t: table.name, c: column.name })));
+  // pg_stats is a security barrier: only a plain comparison of names gets through it to the indexes.
   const sql = `
     SELECT json_build_object('mentions', json_agg(ARRAY(
       SELECT DISTINCT value
       FROM pg_catalog.pg_stats, unnest(most_common_vals::text::text[] || histogram_bounds::text::text[]) AS value
-      WHERE schemaname = (names->>0)::name AND tablename = (names->>1)::name AND attname = (names->>2)::name
+      WHERE schemaname = s AND tablename = t AND attname = c
         AND length(value) > 2 AND strpos(lower(${quoteText(text)}), lower(value COLLATE "default")) > 0
-    ) ORDER BY place))::text
-    FROM jsonb_array_elements(${quoteText(names)}) WITH ORDINALITY AS wanted (names, place)`;
+    ) ORDER BY ordinality))::text
+    FROM ROWS FROM (json_to_recordset(${quoteText(names)}) AS (s name, t name, c name)) WITH ORDINALITY`;
   const found = await gateway
     .with({ timeoutMs: Math.min(TIMEOUT_MS, gateway.bounds.timeoutMs) })
     .catalogue<string[][]>(sql, "mentions")
