@@ -5,7 +5,7 @@ import { ModelError, PgtalkError, SqlSafetyError, UsageError } from "../errors.j
 import type { Admitted } from "../gateway/gateway.js";
 import type { Rows } from "../gateway/rows.js";
 import { admitWrite, isRead } from "../gateway/write-policy.js";
-import { shapeOf, writesIn } from "../sql/writes.js";
+import { shapeOf, type Write, writesIn } from "../sql/writes.js";
 import type { Answer } from "./answer.js";
 import { type Failure, isSqlError } from "./attempt.js";
 import type { Inquiry } from "./inquiry.js";
@@ -31,6 +31,11 @@ export interface EditAnswer extends Answer {
 
 /** @internal */
 export type Edited = Omit<EditAnswer, keyof Answer> & { finding: Finding };
+
+interface Failed {
+  writes: Write[];
+  error: Failure["error"];
+}
 
 const NOTHING = "Nothing was changed";
 const NO_ROWS = "The statement meets no rows";
@@ -59,8 +64,8 @@ export async function runWrite(inquiry: Inquiry, sql: string, options: EditOptio
 class Edit {
   readonly #editor: Editor;
   readonly #taken: Admitted[] = [];
-  /** Writes that failed, until a later one to the same table takes their place. */
-  #failures: { tables: unknown[]; error: Failure["error"] }[] = [];
+  /** Writes that failed, until a later one takes their place. */
+  #failures: Failed[] = [];
   /** Why the latest write was not taken. */
   #setback: Failure["error"] | "no rows" | "declined" | undefined;
 
@@ -99,11 +104,11 @@ class Edit {
       emit({ type: "result", error: text, code });
       return { text, failed: true };
     };
-    let tables: unknown[] = [];
+    let writes: Write[] = [];
     emit({ type: "query", sql });
     try {
       const statement = await this.admit(sql);
-      tables = writesIn(statement.tree).map(({ target }) => target.relname);
+      writes = writesIn(statement.tree);
       if (this.#taken.some(({ tree }) => shapeOf(tree) === shapeOf(statement.tree))) {
         return notTaken("This statement is part of the edit already, and runs only once.", "repeated_write");
       }
@@ -111,16 +116,16 @@ class Edit {
       if (step === "declined") return notTaken("The user declined. Send no more statements.", "declined");
       emit({ type: "result", rowCount: step === "no rows" ? 0 : (step.affected ?? 0), truncated: false });
       if (step === "no rows") return { text: `${NO_ROWS}, and was left out. Check its conditions.`, failed: true };
-      this.#failures = this.#failures.filter((failure) => !failure.tables.some((table) => tables.includes(table)));
+      this.#failures = this.#failures.filter((failure) => !writes.some((write) => replaces(write, failure)));
       const success = { sql, statement, rows: countRow(step.affected), repairs: [], withheld: [false], doubts: [] };
       return { text: this.#report(step), failed: false, success: { ok: true, ...success } };
     } catch (error) {
       if (!isSqlError(error)) throw error;
       emit({ type: "result", error: error.message, code: error.code });
       this.#setback = error;
-      if (tables.length > 0 && error.code !== "unknown_table") this.#failures.push({ tables, error });
+      if (writes.length > 0 && error.code !== "unknown_table") this.#failures.push({ writes, error });
       // With no statement there was no trial, and so no row that the error could quote.
-      const text = await reportError(tables.length > 0 ? sql : "SELECT", error, privacy);
+      const text = await reportError(writes.length > 0 ? sql : "SELECT", error, privacy);
       return { text, failed: true };
     }
   }
@@ -185,6 +190,13 @@ class Edit {
     const unlisted = [...writes.values()].filter((write) => !results.some(({ sql }) => sql === write.sql));
     return [...results.map((result) => writes.get(result.sql) ?? result), ...unlisted];
   }
+}
+
+/** A slip in the SQL is mended by any write to that table. One that the data refused needs a write to the same rows. */
+function replaces({ target, node }: Write, { writes, error }: Failed): boolean {
+  const isSlip = error instanceof SqlSafetyError || /^(42|22P02)/.test(error.sqlstate ?? "");
+  const rowsOf = (write: Write["node"]): string => shapeOf(write.whereClause ?? null);
+  return writes.some((old) => old.target.relname === target.relname && (isSlip || rowsOf(old.node) === rowsOf(node)));
 }
 
 function countRow(count: Step["affected"]): Rows {

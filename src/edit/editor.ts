@@ -24,7 +24,7 @@ export interface Editor {
   /** Whether a write that is taken has been applied already. */
   readonly isImmediate: boolean;
   add(statement: Admitted): Promise<Step | "no rows" | "declined">;
-  /** `caveats` are shown with the preview. It gives undefined if that is declined. */
+  /** `caveats` are shown with the preview. It gives undefined if that is declined, or has nothing to show. */
   finish(instruction: string, caveats: string[]): Promise<Ending | undefined>;
 }
 
@@ -39,6 +39,7 @@ export function planningEditor(gateway: Gateway, confirm: Confirm | undefined, m
     },
     async finish(instruction, caveats) {
       const preview = await plan.preview();
+      if (preview.changes.length === 0) return undefined;
       const warnings = [...caveats, ...preview.warnings];
       // The caller gets a copy, since what is applied is checked against the plan's own.
       if (confirm && (await confirm(structuredClone({ ...preview, warnings }))) !== true) return undefined;

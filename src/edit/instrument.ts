@@ -12,6 +12,11 @@ import { type Catalogue, type Relation, rowsOf } from "./catalogue.js";
 const PLACES = ['"pgtalk old rel"', '"pgtalk old tid"', '"pgtalk rel"', '"pgtalk tid"'];
 const OLD = '"pgtalk old"';
 const WAS = ['"pgtalk was in"', '"pgtalk was at"'];
+/**
+ * True at once, yet the planner takes it for dear on each row. So it fetches the old rows by their ctid, where it would
+ * otherwise read the whole table to hash it. A planner setting would bend the plan of the statement itself.
+ */
+const SEEMS_COSTLY = "CASE WHEN tableoid <> 0 THEN true ELSE pg_catalog.to_tsvector(ctid::text) IS NULL END";
 const RULE_EVENTS = { update: "2", insert: "3", delete: "4" };
 const OPENS_STATEMENT = /^(select|insert|update|delete|values|table|\()$/i;
 
@@ -96,7 +101,7 @@ function trace(write: Write, clauses: Clauses, name: string, catalogue: Catalogu
   } else if (operation === "update") {
     // Before PostgreSQL 18, RETURNING knows only the new row. The old one is joined in by its ctid.
     const [rel, tid] = WAS as [string, string];
-    const old = `SELECT tableoid, ctid FROM ${target.inh ? "" : "ONLY "}${qualifiedName(table)}`;
+    const old = `SELECT tableoid, ctid FROM ${target.inh ? "" : "ONLY "}${qualifiedName(table)} WHERE ${SEEMS_COSTLY}`;
     sql += `${clauses.beside ? "," : " FROM"} (${old}) ${OLD} (${rel}, ${tid})
       WHERE (${clauses.where}) AND ${tid} = ${row}.ctid AND ${rel} = ${row}.tableoid`;
     places = [rel, tid, ...here];

@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { ConnectionError, EditError, PgtalkError, SqlExecutionError } from "../errors.js";
+import { ConnectionError, EditError, PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { wholeNumber } from "../gateway/limits.js";
@@ -52,7 +52,7 @@ export class Plan {
     const run = await editing(this.gateway, async (tx) => {
       await validate(tx, statement);
       return this.#run(tx, [...this.statements, statement]);
-    });
+    }).catch(asReadOnly);
     if (!run.acted) return false;
     this.statements.push(statement);
     this.affected = run.affected;
@@ -141,6 +141,12 @@ async function validate(tx: Transaction, { body }: Admitted): Promise<void> {
     const position = error.position - EXPLAIN.length;
     throw new SqlExecutionError(error.code, error.message, { ...error, position, cause: error.cause });
   });
+}
+
+function asReadOnly(cause: unknown): never {
+  if (!(cause instanceof SqlSafetyError && cause.code === "read_only")) throw cause;
+  const message = "This connection cannot write: the server is a standby, or default_transaction_read_only is on.";
+  throw new SqlSafetyError("read_only", message, { cause });
 }
 
 function obstacleTo({ rows, misread, isCounted }: Tracker): string | undefined {

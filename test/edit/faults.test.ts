@@ -2,14 +2,13 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, connect as dial, type Socket } from "node:net";
-import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { journalFolder } from "../../src/edit/journal.js";
 import { connect, undo } from "../../src/index.js";
+import { MAIN } from "../cli/pgtalk.js";
 import { lacksServer } from "../support/server.js";
 import { freshSandbox, SHOP, states, write } from "./fixtures.js";
 
-const MAIN = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const EDIT = "DELETE FROM customers WHERE id = 1";
 const SYNC = Buffer.from("S\0\0\0\x04");
 
@@ -140,6 +139,16 @@ describe.skipIf(lacksServer())("a fault", () => {
       }
     },
   );
+
+  test("has as many steps to strike at for one row as for hundreds", async () => {
+    const steps = async (rows: number) => {
+      await prepare("edit");
+      await box.run(`INSERT INTO orders SELECT generate_series(10, ${9 + rows}), 1`);
+      expect([await inProcess("edit"), await inProcess("undo")]).toEqual([undefined, undefined]);
+      return proxy.steps.length;
+    };
+    expect(await steps(500)).toBe(await steps(1));
+  });
 
   test("that takes the server away during the commit is called unknown, until the journal can ask", async () => {
     await prepare("edit");

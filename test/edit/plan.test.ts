@@ -1,9 +1,9 @@
 import pg from "pg";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { entryFiles } from "../../src/edit/journal.js";
-import { undo } from "../../src/index.js";
+import { connect, undo } from "../../src/index.js";
 import { direct, lacksServer } from "../support/server.js";
-import { freshSandbox, SHOP, tally } from "./fixtures.js";
+import { freshSandbox, SHOP, sandboxOn, tally } from "./fixtures.js";
 
 const trigger = (when: string, body: string) => `
   CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;
@@ -104,8 +104,18 @@ describe.skipIf(lacksServer())("an edit", () => {
 
     const mended = await box.write([debit, credit, credit.replace("NULL", "''")], { confirm: () => false });
     expect(mended.preview).toMatchObject({ statements: [debit, credit.replace("NULL", "''")], warnings: [] });
-    const skipped = await box.write([credit, debit], { confirm: () => false });
+    const skipped = await box.write([credit, "UPDATE customers SET name = '' WHERE id = 1"], { confirm: () => false });
     expect(skipped.preview.warnings).toEqual([expect.stringMatching(/^Another statement failed.*not-null/)]);
+  });
+
+  test("whose statements cancel out is not put to anyone", async () => {
+    const plan = ["INSERT INTO customers VALUES (9, '')", "DELETE FROM customers WHERE id = 9"];
+    expect(await box.write(plan)).toMatchObject({ applied: false, preview: undefined });
+  });
+
+  test("on a connection that is read-only says so", async () => {
+    const readOnly = sandboxOn(await connect(`${box.url}?options=-c%20default_transaction_read_only%3Don`));
+    expect((await readOnly.write("DELETE FROM orders WHERE id = 1")).answer).toContain("This connection cannot write");
   });
 
   test("that breaks a deferred constraint fails before anyone is asked", async () => {
@@ -125,6 +135,19 @@ describe.skipIf(lacksServer())("an edit", () => {
     expect(await box.dump()).toEqual(original);
     expect((await box.write(plan, { maxChanges: 4 })).applied).toBe(true);
     await expect(box.write(plan, { maxChanges: 0 })).rejects.toMatchObject({ code: "invalid_option" });
+  });
+
+  test("of a few rows, and its undo, do not read the whole table", async () => {
+    const scans = "pg_stat_get_xact_numscans('big'::regclass)";
+    await box.run(`CREATE TABLE big (id int PRIMARY KEY, n int); INSERT INTO big SELECT generate_series(1, 30000); ANALYZE big;
+      CREATE FUNCTION watch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF TG_WHEN = 'BEFORE' THEN PERFORM set_config('test.scans', ${scans}::text, true);
+        ELSIF current_setting('test.scans')::int < ${scans} THEN RAISE 'scanned'; END IF;
+        RETURN NULL; END $$;
+      CREATE TRIGGER first BEFORE UPDATE ON big EXECUTE FUNCTION watch();
+      CREATE TRIGGER last AFTER UPDATE ON big EXECUTE FUNCTION watch()`);
+    expect((await box.write("UPDATE big SET n = 1 WHERE id % 50 = 0")).warnings).toEqual(["scanned"]);
+    expect(await box.write("UPDATE big SET n = 1 WHERE id <= 600")).toMatchObject({ preview: { undoable: true } });
   });
 
   test("counts what a trigger does elsewhere, and says beforehand that undo leaves it", async () => {

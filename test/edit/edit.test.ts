@@ -1,0 +1,182 @@
+import pg from "pg";
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { converse, edit } from "../../src/index.js";
+import { scripted } from "../agent/script.js";
+import { direct, lacksServer } from "../support/server.js";
+import { freshSandbox, SHOP, tally } from "./fixtures.js";
+
+const LOOK = "SELECT status FROM orders WHERE id = 1";
+const REFUND = "UPDATE orders SET status = 'refunded' WHERE id = 1";
+const ORDER = "INSERT INTO orders VALUES (9, 9)";
+const CUSTOMER = "INSERT INTO customers VALUES (9, 'New')";
+
+describe.skipIf(lacksServer())("edit", () => {
+  let box;
+  let original;
+  beforeAll(async () => {
+    box = await freshSandbox();
+  });
+  beforeEach(async () => {
+    original = await box.reset(SHOP);
+  });
+
+  /** The model sends each statement, and then says `last`. */
+  async function run(source, statements: string[], options = {}, last = "I deleted 500 rows.") {
+    const model = await scripted([...statements.map((sql) => ({ sql })), last]);
+    return {
+      ...model,
+      done: await edit(source, "Refund order 1.", { ...model.options, refreshSchema: true, ...options }),
+    };
+  }
+
+  describe("on a Database", () => {
+    test("lets the model read and write, and reports what the database did and not what the model says", async () => {
+      const { done, told, events } = await run(box.db, [LOOK, `${REFUND} RETURNING *`]);
+      expect(done).toMatchObject({
+        answer: "Applied: 1 row updated in orders.",
+        applied: true,
+        undoId: expect.stringMatching(/^[0-9a-f]{8}$/),
+        queries: [LOOK, `${REFUND} RETURNING *`],
+        results: [{ rows: [["paid"]] }, { columns: ["affected_rows"], rows: [[1]] }],
+      });
+      expect(told()[1]).toMatch(/^affected_rows: 1\nPlanned\./);
+      expect(events.filter(({ type }) => /^(query|result|text)$/.test(type))).toMatchObject([
+        { sql: LOOK },
+        { rowCount: 1 },
+        { sql: `${REFUND} RETURNING *` },
+        { rowCount: 1 },
+      ]);
+      expect(await box.rows(LOOK)).toEqual([["refunded"]]);
+    });
+
+    test.each([
+      [[], /proposed no change/],
+      [["DELETE FROM orders WHERE id = 99"], /meets no rows/],
+      [["DELETE FROM orders WHERE 1 = 1"], /WHERE does not pick/],
+      [["DROP TABLE orders"], /DROP is refused/],
+      [["UPDATE orders SET total = 1 / 0 WHERE id = 1"], /PostgreSQL refused/],
+    ])("does not pass on a claim of success after %j", async (statements, reason) => {
+      const { done } = await run(box.db, statements, { confirm: () => expect.unreachable() });
+      expect(done).toMatchObject({ applied: false, changes: [], undoId: undefined, queries: [] });
+      expect(done.answer).toMatch(/^Nothing was changed\./);
+      expect(done.answer).toMatch(reason);
+      expect(JSON.stringify(done)).not.toContain("500");
+      expect(await box.dump()).toEqual(original);
+    });
+
+    test("passes on a question that the model has", async () => {
+      const { done } = await run(box.db, [], {}, "I refunded it. Did you mean order 1, or 2?");
+      expect(done.warnings).toEqual(["The model asks: Did you mean order 1, or 2?"]);
+    });
+
+    test("plans a repeated write once, and lets one that failed be sent again", async () => {
+      const raise = "UPDATE orders SET total = total + 1 WHERE id = 1";
+      const { done, told } = await run(box.db, [raise, raise.toLowerCase(), ORDER, CUSTOMER, ORDER]);
+      expect(told()[1]).toContain("runs only once");
+      expect(told()[2]).toContain("23503");
+      expect(done).toMatchObject({ queries: [raise, CUSTOMER, ORDER], warnings: [] });
+      expect(await box.rows("SELECT total::int FROM orders WHERE id = 1")).toEqual([[11]]);
+    });
+
+    test("holds no transaction and no lock while the model thinks or a person reads", async () => {
+      const held: unknown[] = [];
+      const check = async () =>
+        held.push(
+          await direct(
+            box.url,
+            `SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND backend_type = 'client backend'
+               AND pid <> pg_backend_pid() AND (xact_start IS NOT NULL OR pid IN (SELECT pid FROM pg_locks))`,
+          ),
+        ) > 0;
+      const replies = [{ sql: REFUND }, { sql: CUSTOMER }, "Done."];
+      const model = await scripted(async () => (await check()) && replies.shift());
+      await edit(box.db, "Do both.", { ...model.options, confirm: check });
+      expect(held).toEqual([[], [], [], []]);
+    });
+
+    test("applies nothing if the model fails halfway, or the signal fires at the question", async () => {
+      const model = await scripted([{ sql: REFUND }]);
+      await expect(edit(box.db, "Do both.", model.options)).rejects.toThrow(/^Nothing was changed\./);
+      const stop = new AbortController();
+      const confirm = () => !stop.abort("enough");
+      await expect(run(box.db, [REFUND], { confirm, signal: stop.signal })).rejects.toBe("enough");
+      expect(await box.dump()).toEqual(original);
+    });
+
+    test("tells the model nothing private of a trial, then or in a later turn", async () => {
+      await box.run("ALTER TABLE customers ADD UNIQUE (name)");
+      const clash = { sql: "UPDATE customers SET name = (SELECT max(name) FROM customers) WHERE id = 1" };
+      const model = await scripted([
+        clash,
+        "Oh.",
+        { sql: "DELETE FROM customers WHERE id = 2 RETURNING name" },
+        "Done.",
+        "Done.",
+      ]);
+      const chat = await converse(box.db, { ...model.options, refreshSchema: true, private: ["customers.name"] });
+      expect((await chat.edit("Rename the first.")).warnings).toEqual([expect.stringContaining("unique")]);
+      expect(JSON.stringify((await chat.edit("Drop the second.")).changes)).toContain("Birch");
+      await chat.edit("Anything.");
+      expect(model.told()[0]).toContain("23505");
+      expect(JSON.stringify(model.requests)).not.toMatch(/Alder|Birch/);
+    });
+  });
+
+  describe("through a QueryFn", () => {
+    async function host({ counts = true } = {}) {
+      const client = new pg.Client(box.url);
+      await client.connect();
+      onTestFinished(() => client.end());
+      const writes: string[] = [];
+      const query = async (sql: string) => {
+        const { command, rowCount, fields, rows } = await client.query(sql);
+        const isWrite = /INSERT|UPDATE|DELETE/.test(command) && writes.push(sql);
+        if (isWrite && counts) return { columns: ["affected_rows"], rows: [{ affected_rows: rowCount }] };
+        return { columns: fields.map(({ name }) => name), rows };
+      };
+      return { query, writes };
+    }
+
+    test("sends each write as it is and once, after the policy", async () => {
+      const { query, writes } = await host();
+      const { done, told } = await run(query, [LOOK, "DELETE FROM orders", REFUND, `${REFUND};`, LOOK]);
+      expect(writes).toEqual([REFUND]);
+      expect(told()[4]).toContain("refunded");
+      expect(done).toMatchObject({ applied: true, undoId: undefined, queries: [LOOK, REFUND, LOOK] });
+      expect(done.results[1]).toMatchObject({ columns: ["affected_rows"], rows: [[1]] });
+      expect(tally(done.changes)).toEqual(["update 1 orders"]);
+    });
+
+    test("asks before each write, and sends none after a no", async () => {
+      const { query, writes } = await host();
+      const asked: string[] = [];
+      const confirm = ({ statements }) => asked.push(...statements) === 1;
+      const { done } = await run(query, [REFUND, CUSTOMER, ORDER], { confirm });
+      expect([asked, writes]).toEqual([[REFUND, CUSTOMER], [REFUND]]);
+      expect(done).toMatchObject({ applied: true, warnings: [expect.stringContaining("declined")] });
+      expect((await run(query, [CUSTOMER], { confirm })).done).toMatchObject({ applied: false, queries: [] });
+    });
+
+    test("reports what was applied even if the model then fails", async () => {
+      const model = await scripted([{ sql: REFUND }]);
+      expect(await edit((await host()).query, "Do both.", model.options)).toMatchObject({
+        answer: "Applied: 1 row updated in orders.",
+        queries: [REFUND],
+        warnings: [expect.stringContaining("may be incomplete")],
+      });
+    });
+
+    test("makes up no count that the host did not give", async () => {
+      const { done } = await run((await host({ counts: false })).query, [REFUND]);
+      expect(done).toMatchObject({ applied: true, changes: [], results: [{ rows: [[null]] }] });
+      expect(done.warnings).toEqual(["The QueryFn gave no count for the UPDATE on orders."]);
+      expect((await run((await host()).query, ["DELETE FROM orders WHERE id = 99"])).done.applied).toBe(false);
+    });
+
+    test("refuses a cap that it could not keep", async () => {
+      await expect(run((await host()).query, [REFUND], { maxChanges: 5 })).rejects.toMatchObject({
+        code: "needs_database",
+      });
+    });
+  });
+});
