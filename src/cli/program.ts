@@ -154,6 +154,10 @@ function arranged(argv: string[], program: Command): string[] {
   if (at >= words.length) return words.some((word) => /^(-h|--help)$/.test(word)) ? words : ["chat", ...words];
   const group = program.commands.find((command) => command.name() === words[at]);
   const length = group?.commands.some((command) => command.name() === words[at + 1]) ? 2 : 1;
+  if (group?.commands.length && length === 1 && /^(?!help$)[^-]/.test(words[at + 1] ?? "")) {
+    const names = group.commands.map((command) => command.name()).join(", ");
+    throw new UsageError("wrong_usage", `pgtalk ${group.name()} has no such command. It has: ${names}.`);
+  }
   return [...words.splice(at, length), ...words];
 }
 

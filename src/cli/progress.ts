@@ -3,6 +3,9 @@ import { counted, isLive, screenOf, showStatus, tell } from "./screen.js";
 
 const STALE = "The schema has changed since pgtalk read it. In a chat, /refresh-schema reads it again.";
 
+/** A model's slips pass unseen on a terminal. A query that was stopped does not, since the answer may lack it. */
+const STOPPED = /_timeout$|_refused$|^(too_costly|read_only|permission_denied|result_too_large)$/;
+
 /** Shows events on stderr: what passes as a spinner on a terminal, and all else as plain lines. */
 export function progress(showToolCalls: boolean): Emit {
   const live = isLive(process.stderr);
@@ -29,7 +32,8 @@ export function progress(showToolCalls: boolean): Emit {
         step(doing);
         break;
       case "result":
-        step(outcomeOf(event));
+        if (event.error !== undefined && STOPPED.test(event.code)) tell(outcomeOf(event));
+        else step(outcomeOf(event));
         break;
       case "repair":
         tell(`Mended: ${event.text}`);

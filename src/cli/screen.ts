@@ -3,7 +3,7 @@ import { wrap } from "../render/width.js";
 
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
-export const CLEAR_LINE = "\r\x1b[K";
+const CLEAR_LINE = "\r\x1b[K";
 
 /** Whether the stream is a terminal on which a line can be drawn again. */
 export function isLive(stream: NodeJS.WriteStream): boolean {

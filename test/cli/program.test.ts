@@ -61,6 +61,7 @@ it.each([
   [["how", "many?"], "use pgtalk ask"],
   [["ask", "--db=postgresql://me:hunter2@db/shop", "q"], "Unknown option '--db=…'"],
   [["ask", "q"], "No database is named"],
+  [["config", "postgresql://me:hunter2@db/shop"], "It has: wizard, get"],
   [["config"], "The wizard needs a terminal"],
 ])("exits with 2 for %j", async (args, message) => {
   const { stdout, stderr, status } = await (await newUser(undefined)).run(args);

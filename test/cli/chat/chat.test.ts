@@ -76,6 +76,20 @@ describe.skipIf(lacksServer())("a chat that reads a pipe", () => {
     expect(stdout).toMatch(/> \/refresh-schema\n.*nickname/s);
   });
 
+  it("keeps its turns in the store that is named, and outlives its connections", async () => {
+    const [own, store] = [await freshDatabase("CREATE TABLE orders (id int)"), await freshDatabase("")];
+    const user = await newUser(own, async ({ messages }) => {
+      if (messages.at(-1).role !== "tool") return { sql: COUNT };
+      const others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
+      for (const each of [own, store]) await direct(each, `SELECT pg_terminate_backend(pid, 5000) FROM ${others}`);
+      return "There are 0.";
+    });
+    expect((await user.chat(["How many orders?", "And now?"], "--store", store)).status).toBe(0);
+    const saved = "SELECT record::json #>> '{turn,results,0,cells,0,0}' FROM pgtalk.turns";
+    expect(await direct(store, saved)).toEqual([["0"], ["0"]]);
+    expect(await direct(own, "SELECT to_regnamespace('pgtalk')")).toEqual([[null]]);
+  });
+
   it("reports a damaged session, leaves it as it is and starts another", async () => {
     const user = await newUser(url);
     await user.chat(["/sql SELECT 1"]);

@@ -57,7 +57,14 @@ describe.skipIf(lacksServer() || lacksTerminal())("the chat in a real terminal",
   it("completes, takes a paste whole, draws a chart, takes back a false answer and asks about a costly query", async () => {
     const ranking = "SELECT sku, sum(quantity) AS units FROM order_lines GROUP BY sku ORDER BY units DESC, sku";
     const costly = "SELECT count(*) FROM generate_series(1, 100000)";
-    const script = [{ sql: ranking }, "It sold 987.", "B-2 leads.", { sql: costly }, "It is 100000."];
+    const script = [
+      { sql: "TRUNCATE orders" },
+      { sql: ranking },
+      "It sold 987.",
+      "B-2 leads.",
+      { sql: costly },
+      "It is 100000.",
+    ];
     const { env, model } = await newUser(await freshDatabase(), script);
     const terminal = openTerminal({ ...env, NO_COLOR: "1" }, { columns: 50 });
     terminal.enter(`${PGTALK} --max-cost 500`);
@@ -71,6 +78,7 @@ describe.skipIf(lacksServer() || lacksTerminal())("the chat in a real terminal",
     const shown = await terminal.waitFor("\n\n>");
     expect(model.requests[0].messages.at(-1).content).toContain("Units by sku,\nfrom\torder_lines");
     expect(shown).toMatch(/B-2 leads\..*B-2 +5 │█+\n.*SELECT sku, sum\(quantity\) AS units FROM\n {2}order_lines/s);
+    expect(shown).toContain("Failed: TRUNCATE");
     expect(terminal.text()).not.toContain("987");
 
     // A yes that is typed ahead is no reply to a question that has not been seen.
