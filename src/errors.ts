@@ -1,4 +1,11 @@
-/** The root of every error that pgtalk raises. Branch on `code`, which is stable; the message is for people. */
+/**
+ * The root of every error that pgtalk raises. Branch on `code`, which is stable; the message is for people.
+ *
+ * @example
+ * await db.query("DROP TABLE orders").catch((error) => {
+ *   if (error instanceof PgtalkError) console.log(error.name, error.code); // SqlSafetyError statement_refused
+ * });
+ */
 export class PgtalkError extends Error {
   readonly code: string;
 

@@ -1,7 +1,12 @@
 import { type JsonValue, jsonRows } from "../gateway/rows.js";
 import type { Turn, Usage } from "../sessions/turn.js";
 
-/** What one statement returned. A number that a double cannot hold exactly is a string. */
+/**
+ * What one statement returned. A number that would not print back with the same digits is a string.
+ *
+ * @example
+ * const result: QueryResult = { columns: ["id", "total"], rows: [[7, "20.00"]], truncated: false };
+ */
 export interface QueryResult {
   columns: string[];
   /** Arrays, in the order of `columns`, since two columns may share a name. */
@@ -10,6 +15,13 @@ export interface QueryResult {
   truncated: boolean;
 }
 
+/**
+ * An answer, with all that it rests on.
+ *
+ * @example
+ * const { answer: text, results, warnings }: Answer = await answer(db, "which orders are late?");
+ * console.log(text, results.at(-1)?.rows, warnings);
+ */
 export interface Answer {
   /** In plain language. */
   answer: string;

@@ -16,6 +16,12 @@ import { type Inquiry, type InquiryOptions, openInquiry } from "./inquiry.js";
 import { runLoop } from "./loop.js";
 import type { Finding, Task } from "./task.js";
 
+/**
+ * The model, the limits and the privacy of a question. All are optional.
+ *
+ * @example
+ * const options: Options = { provider: "anthropic", private: ["users.email"], maxRows: 200 };
+ */
 export interface Options extends ModelOptions, InquiryOptions {
   /** How many times the model may be called for one question. Default 12. */
   maxSteps?: number | undefined;
@@ -25,6 +31,12 @@ export interface Options extends ModelOptions, InquiryOptions {
   wording?: boolean | undefined;
 }
 
+/**
+ * The options of every turn, and where the turns are kept.
+ *
+ * @example
+ * const options: ConversationOptions = { store: await openStore(), session: "sales" };
+ */
 export interface ConversationOptions extends Options {
   /** Where each turn is saved, and earlier ones are loaded from. Without one, nothing is stored. */
   store?: SessionStore | undefined;
@@ -34,11 +46,19 @@ export interface ConversationOptions extends Options {
   database?: string | undefined;
 }
 
-/** Questions and edits that may refer to earlier ones. A call's options override the conversation's. */
+/**
+ * Questions and edits that may refer to earlier ones. A call's options override the conversation's.
+ *
+ * @example
+ * const chat: Conversation = await converse(db);
+ * await chat.ask("who ordered most?", { maxRows: 10 });
+ */
 export interface Conversation {
   /** Every turn so far, oldest first. */
   readonly turns: readonly Turn[];
+  /** As `answer`, with the earlier turns in mind. */
   ask(question: string, options?: Options): Promise<Answer>;
+  /** As `edit`, with the earlier turns in mind. */
   edit(instruction: string, options?: Options & EditOptions): Promise<EditAnswer>;
   /** Reads the schema again, and gives a line for each table, column or key that changed. */
   refreshSchema(options?: Pick<Options, "signal">): Promise<string[]>;

@@ -1,3 +1,4 @@
+import { abortable } from "../abort.js";
 import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 
@@ -16,7 +17,7 @@ export interface CostOptions {
   allowCostly?: ((query: CostlyQuery) => boolean | Promise<boolean>) | undefined;
 }
 
-/** Scanning and sorting five million rows plans at about a million. */
+/** Well above a scan and sort of a few million rows, and far below a join that lacks its condition. */
 const DEFAULT_MAX_COST = 5_000_000;
 
 export function costLimit({ maxCost = DEFAULT_MAX_COST }: CostOptions): number {
@@ -34,16 +35,21 @@ interface Step {
   Plans?: Step[];
 }
 
-export async function checkCost(gateway: Gateway, statement: Admitted, options: CostOptions): Promise<void> {
-  const plan = (await gateway.plan(statement).catch((error) => {
+/** Throws what the server finds wrong with a statement, without running it. */
+export async function planOf(gateway: Gateway, statement: Admitted): Promise<Step | undefined> {
+  return (await gateway.plan(statement).catch((error) => {
     // A host's function may turn down EXPLAIN for reasons of its own; then the query is its to judge.
     if (error instanceof SqlExecutionError && !error.sqlstate) return undefined;
     throw error;
   })) as Step | undefined;
+}
+
+export async function checkCost(gateway: Gateway, statement: Admitted, options: CostOptions): Promise<void> {
+  const plan = await planOf(gateway, statement);
   const limit = costLimit(options);
   if (!plan || plan["Total Cost"] <= limit) return;
   const query = { sql: statement.text, cost: plan["Total Cost"], reason: reasonFor(plan) };
-  if (await options.allowCostly?.(query)) return;
+  if (await abortable(Promise.resolve(options.allowCostly?.(query)), gateway.bounds.signal)) return;
   throw new SqlSafetyError(
     "too_costly",
     `The query was not started: its planned cost is ${about(query.cost)}, over the limit of ${about(limit)}. ${query.reason}`,

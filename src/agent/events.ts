@@ -1,4 +1,11 @@
-/** What happens while a question is answered. More types may be added, so ignore those that you do not know. */
+/**
+ * What happens while a question is answered. More types may be added, so ignore those that you do not know.
+ *
+ * @example
+ * function onEvent(event: AgentEvent) {
+ *   if (event.type === "query") console.log(event.sql);
+ * }
+ */
 export type AgentEvent =
   /** The model that was chosen. */
   | { type: "model"; name: string }

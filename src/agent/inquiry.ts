@@ -13,6 +13,7 @@ import type { AgentEvent, Emit } from "./events.js";
 export interface InquiryOptions extends Partial<Limits>, PrivacyOptions, CostOptions {
   /** The path of a Markdown file with a team's definitions and known-good SQL. */
   notes?: string | undefined;
+  /** Is told of each step as it happens. */
   onEvent?: ((event: AgentEvent) => void) | undefined;
   /** Stops the model, and cancels the running statement on the server. The call rejects with its reason. */
   signal?: AbortSignal | undefined;

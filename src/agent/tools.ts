@@ -15,6 +15,8 @@ import { type Delivery, reportAttempt, reportError, reportRows } from "./report.
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
 export interface ToolResult {
+  /** Of a write that the server refused. */
+  sqlstate?: string | undefined;
   text: string;
   failed: boolean;
   success?: Success;

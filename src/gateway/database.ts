@@ -7,7 +7,12 @@ import { hostDriver, type QueryFn } from "./host-driver.js";
 import { ownedDriver } from "./owned-driver.js";
 import { type JsonValue, jsonRows } from "./rows.js";
 
-/** Connections that pgtalk owns. One `Database` serves many questions at once. */
+/**
+ * Connections that pgtalk owns. One `Database` serves many questions at once.
+ *
+ * @example
+ * const { rows } = await db.query("SELECT count(*) FROM orders", { timeoutMs: 2000 });
+ */
 export interface Database {
   /** Runs one read through the gateway, with no model. */
   query(sql: string, options?: GatewayOptions): Promise<{ columns: string[]; rows: JsonValue[][]; truncated: boolean }>;

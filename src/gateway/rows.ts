@@ -1,5 +1,11 @@
 import { parse as parseArray } from "postgres-array";
 
+/**
+ * A value in a result.
+ *
+ * @example
+ * const profile: JsonValue = { plan: "pro", ref: "9007199254740993" };
+ */
 export type JsonValue = string | number | boolean | null | JsonValue[] | { [key: string]: JsonValue };
 
 type ScalarKind = "text" | "number" | "boolean" | "time" | "json";
@@ -40,7 +46,7 @@ export function jsonRows({ kinds, cells }: Rows): JsonValue[][] {
   return cells.map((row) => row.map((cell, index) => jsonValue(cell, kinds[index] ?? "text")));
 }
 
-export function jsonValue(cell: Cell, kind: Kind): JsonValue {
+function jsonValue(cell: Cell, kind: Kind): JsonValue {
   if (cell === null || kind === "text" || kind === "time") return cell;
   if (kind === "number") return survivesAsDouble(cell) ? Number(cell) : cell;
   if (kind === "boolean") return cell === "t";

@@ -45,6 +45,12 @@ test.each([
   ]);
 });
 
+test("an abort does not wait for that answer", async () => {
+  const stop = new AbortController();
+  const allowCostly = () => new Promise(() => stop.abort("enough"));
+  await expect(toolText(db, CROSS, { allowCostly, signal: stop.signal })).rejects.toBe("enough");
+});
+
 test("a host that runs only SELECT still answers", async () => {
   const strict = (sql: string) => (sql.startsWith("EXPLAIN") ? Promise.reject(new Error("SELECT only")) : host(sql));
   expect(await toolText(strict, "SELECT count(*) FROM visits")).toContain("50000");

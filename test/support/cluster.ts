@@ -20,7 +20,7 @@ export const serverUser =
     : undefined;
 
 /** A new temporary folder that a server may write to. */
-export function serverFolder() {
+function serverFolder() {
   const folder = mkdtempSync(join(tmpdir(), "pgtalk-server-"));
   if (serverUser) chownSync(folder, serverUser.uid, serverUser.gid);
   return folder;

@@ -12,10 +12,11 @@ import { awkward, direct, freshDatabase, serverUrl } from "./server.js";
 export async function testDatabase(sql = awkward) {
   const url = serverUrl && (await freshDatabase(sql));
   const endpoint = url ? await serverEndpoint(url) : embeddedEndpoint({ sql, label: "test" });
+  const opened = vi.spyOn(endpoint, "open");
   const db = await openDatabase(endpoint);
-  let link;
+  const own = url ? await endpoint.open() : undefined;
   afterAll(async () => {
-    if (url) await link?.client.end();
+    await own?.client.end();
     await db.close();
   });
   const inTurn = pLimit(1);
@@ -23,9 +24,9 @@ export async function testDatabase(sql = awkward) {
   /** Runs SQL behind pgtalk's back, with pg's own parsers, and gives the last statement's result. */
   const run = (text: string) =>
     inTurn(async () => {
-      // PGlite has one session, which the Database may have taken back since.
-      if (!url || !link) link = await endpoint.open();
-      return [await link.client.query(text)].flat().at(-1);
+      // PGlite has one session, so there the Database's own connection is borrowed.
+      const { client } = own ?? (await db.query("SELECT").then(() => opened.mock.results.at(-1)?.value));
+      return [await client.query(text)].flat().at(-1);
     });
   /** A host's `QueryFn`, with no transaction of its own. */
   const host = async (text: string) => {
