@@ -126,7 +126,7 @@ class Edit {
       if (writes.length > 0 && error.code !== "unknown_table") this.#failures.push({ writes, error });
       // With no statement there was no trial, and so no row that the error could quote.
       const text = await reportError(writes.length > 0 ? sql : "SELECT", error, privacy);
-      return { text, failed: true };
+      return { text, failed: true, sqlstate: "sqlstate" in error ? error.sqlstate : undefined };
     }
   }
 

@@ -5,7 +5,7 @@ import type { Operation } from "../sql/writes.js";
 /** Row writes by table. A partition's are under its root. */
 export type Counts = Map<string, Record<Operation, number>>;
 
-export const OPERATIONS: Operation[] = ["insert", "update", "delete"];
+const OPERATIONS: Operation[] = ["insert", "update", "delete"];
 
 /** The server's own tally, which may carry over that of earlier transactions: only a difference means anything. */
 export const READ_COUNTS: Command = {

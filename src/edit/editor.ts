@@ -11,7 +11,7 @@ export interface Step {
 }
 
 /** What was applied. */
-export interface Ending {
+interface Ending {
   changes: Change[];
   undoId: string | undefined;
   /** For each statement that was taken. */

@@ -20,7 +20,12 @@ const CONTEXT = { columns: 2, characters: 40 };
 
 /** A heading and a table for each change. An update shows `old → new`. */
 export function renderChanges(changes: Change[], screen: Screen): string {
-  return changes.map((change) => [heading(change, screen), ...body(change, screen)].join("\n")).join("\n\n");
+  const blocks = changes.map((change) => [heading(change, screen), ...body(change, screen)].join("\n"));
+  // The first heading may have scrolled away by the time of the question.
+  const tables = [...new Set(changes.map(({ table }) => table))];
+  const total = `In all: ${rowCount(changes.reduce((sum, { count }) => sum + count, 0))}, in ${tables.join(", ")}.`;
+  if (changes.length > 1) blocks.push(paint(screen, "bold", wrap(safeLine(total), screen.width).join("\n")));
+  return blocks.join("\n\n");
 }
 
 function heading(change: Change, screen: Screen): string {
@@ -48,7 +53,7 @@ function body(change: Change, screen: Screen): string[] {
   const also = elsewhere.length > 0 ? `, with changes to ${safeLine(elsewhere.join(", "))} too` : "";
   return [
     ...(rows.length > 0 ? table : []).map((line) => INDENT + line.replaceAll(ARROW, paint(screen, "yellow", ARROW))),
-    ...(hidden > 0 ? note(`… and ${rowCount(hidden)} more${also}. --dry-run into a file or a pager shows all.`) : []),
+    ...(hidden > 0 ? note(`… and ${rowCount(hidden)} more${also}. A pipe or a file gets them all.`) : []),
     ...(idle > 0
       ? note(`${rowCount(idle)} would get the values that ${idle === 1 ? "it has" : "they have"} already.`)
       : []),

@@ -37,6 +37,8 @@ test("an update shows its key, a little context and old → new; other changes s
       "",
       "+ Insert 1,200 rows into audit by a trigger or a function",
       "  These rows can be counted, but not shown.",
+      "",
+      "In all: 1,202 rows, in t, audit.",
     ].join("\n"),
   );
 });
