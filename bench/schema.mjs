@@ -32,7 +32,8 @@ const CHOOSE = `
   const started = performance.now();
   const inquiry = await (await converse(database)).inquire();
   const { tables, omitted } = await brief(inquiry, "Which fleet permit reviews in Oslo have the largest amount?", { room: 16000 });
-  console.log(JSON.stringify({ ms: performance.now() - started, first: tables[0].ref, all: tables.length + omitted }));
+  const first = tables.slice(0, 2).map((table) => table.ref);
+  console.log(JSON.stringify({ ms: performance.now() - started, first, all: tables.length + omitted }));
   await database.close();`;
 
 function withTables(count, work) {
@@ -43,7 +44,8 @@ function withTables(count, work) {
     work(async () => {
       const { stdout, megabytes } = await node(["--input-type=module", "--eval", CHOOSE, url]);
       const { ms, first, all } = JSON.parse(stdout);
-      assert.deepEqual([first, all], [`region_${count / 1000 - 1}.fleet_permit_review`, count]);
+      const wanted = ["item", "review"].map((part) => `region_${count / 1000 - 1}.fleet_permit_${part}`);
+      assert.deepEqual([first.sort(), all], [wanted, count]);
       return { ms, megabytes };
     }),
   );

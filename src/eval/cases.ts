@@ -84,7 +84,7 @@ function jsonAt(place: string, line: string): unknown {
   try {
     return JSON.parse(line);
   } catch (error) {
-    return refuse(`${place} is not JSON: ${messageOf(error)}.`);
+    return refuse(`${place} is not JSON: ${messageOf(error)}. Write one whole JSON object a line.`);
   }
 }
 
