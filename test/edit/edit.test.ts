@@ -1,7 +1,7 @@
 import pg from "pg";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { converse, edit } from "../../src/index.js";
-import { scripted } from "../agent/script.js";
+import { scripted, withoutTools } from "../agent/script.js";
 import { direct, lacksServer } from "../support/server.js";
 import { freshSandbox, SHOP, tally } from "./fixtures.js";
 
@@ -62,6 +62,17 @@ describe.skipIf(lacksServer())("edit", () => {
       expect(done.answer).toMatch(reason);
       expect(JSON.stringify(done)).not.toContain("500");
       expect(await box.dump()).toEqual(original);
+    });
+
+    test("works with a model that has no tools, whose first draft will not do", async () => {
+      const drafts = ["UPDATE orders SET status = 'refunded'"];
+      const model = await scripted(withoutTools(() => drafts.shift() ?? REFUND));
+      const done = await edit(box.db, "Set the status of order 1 to refunded.", {
+        ...model.options,
+        refreshSchema: true,
+      });
+      expect(done).toMatchObject({ answer: "Applied: 1 row updated in orders.", queries: [REFUND], warnings: [] });
+      expect(await box.dump()).not.toEqual(original);
     });
 
     test("passes on a question that the model has", async () => {

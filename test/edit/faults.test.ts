@@ -126,19 +126,18 @@ describe.skipIf(lacksServer())("a fault", () => {
   });
 
   // A trial is never committed, so to the server a kill during one is the dropped connection above.
-  test.each(["edit", "undo"])(
-    "that kills the process at any step of applying an %s leaves it whole",
-    async (command) => {
-      await prepare(command);
-      expect(await inChild(command)).toBeNull();
-      const commit = commitStep();
-      for (const fault of faultsFrom(proxy.steps.findLastIndex((request) => request.includes("REPEATABLE READ")))) {
-        await prepare(command, fault);
-        expect(await inChild(command)).toBe("SIGKILL");
-        expect(await expectWhole(command), JSON.stringify(fault)).toBe(fault.step === commit && fault.delivered);
-      }
-    },
-  );
+  // An undo commits by the same code as an edit, so only its last steps are struck.
+  test.each(["edit", "undo"])("that kills the process while it applies an %s leaves it whole", async (command) => {
+    await prepare(command);
+    expect(await inChild(command)).toBeNull();
+    const commit = commitStep();
+    const begin = proxy.steps.findLastIndex((request) => request.includes("REPEATABLE READ"));
+    for (const fault of faultsFrom(command === "edit" ? begin : commit - 1)) {
+      await prepare(command, fault);
+      expect(await inChild(command)).toBe("SIGKILL");
+      expect(await expectWhole(command), JSON.stringify(fault)).toBe(fault.step === commit && fault.delivered);
+    }
+  });
 
   test("has as many steps to strike at for one row as for hundreds", async () => {
     const steps = async (rows: number) => {
