@@ -4,6 +4,7 @@ import { blocksOf } from "../schema/blocks.js";
 import type { Result } from "../sessions/turn.js";
 import type { Statement } from "../sql/parse.js";
 import { repeatedRows } from "./checks/fan-out.js";
+import { mendNulls } from "./checks/nulls.js";
 import { absentValues, describeAbsent, foundNothing } from "./checks/values.js";
 import { checkCost } from "./cost.js";
 import type { Inquiry } from "./inquiry.js";
@@ -83,5 +84,6 @@ async function tryOnce(inquiry: Inquiry, sql: string, repairs: Repair[]): Promis
   const absent = await absentValues(inquiry, blocks, foundNothing(rows));
   const doubts = [...absent.map(describeAbsent), ...blocks.flatMap(repeatedRows)];
   const withheld = await privacy.withheld(statement, rows.columns);
-  return [{ ok: true, sql, repairs, statement, rows, withheld, doubts }, mendSpelling(statement, absent)];
+  const repair = mendSpelling(statement, absent) ?? (await mendNulls(inquiry, statement, blocks, foundNothing(rows)));
+  return [{ ok: true, sql, repairs, statement, rows, withheld, doubts }, repair];
 }

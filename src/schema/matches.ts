@@ -32,7 +32,9 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
         const [start, end] = phrases.get(parts.map(singular).join("")) ?? [];
         if (start === undefined || end === undefined) continue;
         // "are" is not the country code ARE, nor is "id" a value, unless it is written just so.
-        const common = words.slice(start, end).every((word) => word.length < 3 || isFiller(word) || /^\d+$/.test(word));
+        const common = words
+          .slice(start, end)
+          .every((word) => singular(word).length < 3 || isFiller(word) || /^\d+$/.test(word));
         const isName = parts.every((word) => names.has(stem(word))) && !column.labels && !samples.get(column)?.category;
         const exact = written.has(value) && /^\p{Lu}{2,}$/u.test(value);
         if (exact || !(common || isName)) found.push({ table, column, value, start, end });

@@ -75,6 +75,24 @@ export class SqlText {
     return clauses;
   }
 
+  /** The conditions that AND joins in a WHERE; the whole as one, if there is an OR among them. */
+  conditions(where: Span): Span[] {
+    const start = this.#from(where.start)[1]?.start ?? where.end;
+    if (this.until(start, (word) => word === "or").end < where.end) return [{ start, end: where.end }];
+    const spans: Span[] = [];
+    for (let at = start; at < where.end; ) {
+      let inBetween = false;
+      const { end } = this.until(at, (word) => {
+        const ends = word === "and" && !inBetween;
+        inBetween = word === "between" || (inBetween && word !== "and");
+        return ends;
+      });
+      spans.push({ start: at, end: Math.min(end, where.end) });
+      at = this.#from(end)[1]?.start ?? where.end;
+    }
+    return spans;
+  }
+
   spliced(...splices: Splice[]): string {
     let result = "";
     let done = 0;

@@ -289,7 +289,7 @@ describe.each([
   ])("is not shown the preview of %s, which the user is", async (sql) => {
     const model = await modelFor(sql);
     const confirm = vi.fn(() => false);
-    await edit(db, "Change it.", { ...model.options, ...PRIVATE, confirm });
+    await edit(db, "Do it.", { ...model.options, ...PRIVATE, confirm });
     expect(JSON.stringify(confirm.mock.calls)).toMatch(MARKER);
     expect(JSON.stringify(model.requests)).not.toMatch(MARKER);
   });

@@ -1,5 +1,6 @@
 import type { Node } from "libpg-query";
 import { type Block, conjuncts, equality, type Source } from "../../schema/blocks.js";
+import { labelOf } from "../../schema/naming.js";
 import type { Table } from "../../schema/snapshot.js";
 import { as, nameParts } from "../../sql/tree.js";
 
@@ -48,6 +49,8 @@ function firstUnfixed(block: Block, given: Set<Source>): Table | undefined {
   const known = new Set(groupedBy(block).map(({ source, column }) => id(source, column.name)));
   // Nothing is known of a subquery's keys, so it gets the benefit of the doubt.
   const fixed = new Set([...given, ...block.sources.filter((source) => !source.table)]);
+  // To group by a name is to take it for a key.
+  for (const { source, table, column } of groupedBy(block)) if (column === labelOf(table)) fixed.add(source);
   const isKnown = (expression: Node): boolean =>
     block.own("ColumnRef", expression).every((reference) => {
       const bound = block.resolve(reference);
@@ -77,9 +80,11 @@ function firstUnfixed(block: Block, given: Set<Source>): Table | undefined {
   return block.sources.find((source) => !fixed.has(source) && source.table && mayRepeat(source.table))?.table;
 }
 
-/** Where no key is declared, the columns that others refer to stand in for it. */
+/** The columns that others refer to count as a key, as do those of a table that does nothing but pair two others. */
 function keysOf(table: Table): string[][] {
-  return [...table.uniques, ...table.links.filter((link) => link.to === table).map((link) => link.targets)];
+  const referring = table.links.flatMap((link) => (link.from === table ? link.columns : []));
+  const pairing = referring.length === 2 && table.columns.length === 2 ? [referring] : [];
+  return [...table.uniques, ...pairing, ...table.links.filter((link) => link.to === table).map((link) => link.targets)];
 }
 
 /** Of a table with no keys and no links, such as a view, too little is known to raise a doubt. */

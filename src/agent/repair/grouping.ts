@@ -1,6 +1,6 @@
 import type { FuncCall } from "libpg-query";
 import type { Block } from "../../schema/blocks.js";
-import { insertion, type Span } from "../../sql/text.js";
+import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
 import { type Mend, partsOf, type Site, spanOf } from "./site.js";
 
@@ -31,10 +31,19 @@ function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefi
     const subquery = `(SELECT ${text.slice(span)} ${text.slice(from)})`;
     return { splices: [{ ...span, text: subquery }], why: `${text.slice(span)} became a subquery.`, guessed: true };
   }
-  if (having || !compared || compared !== as(block.select.whereClause, "A_Expr")) return undefined;
-  const condition: Span = { start: text.span(where.start).end, end: where.end };
-  const splices = [{ ...where, text: "" }, insertion((group ?? where).end, ` HAVING${text.slice(condition)}`)];
-  return { splices, why: `The condition on ${nameParts(call.funcname).at(-1)}() moved to HAVING.`, guessed: !group };
+  const all = text.conditions(where);
+  const moved = all.find(({ start, end }) => start <= span.start && span.start < end);
+  if (!compared || !moved) return undefined;
+  const kept = all.filter((each) => each !== moved).map((each) => text.slice(each));
+  const splices = [
+    { start: from.end, end: where.end, text: kept.length > 0 ? ` WHERE ${kept.join(" AND ")}` : "" },
+    insertion((having ?? group ?? where).end, ` ${having ? "AND" : "HAVING"} ${text.slice(moved)}`),
+  ];
+  return {
+    splices,
+    why: `The condition on ${nameParts(call.funcname).at(-1)}() moved to HAVING.`,
+    guessed: !group || !!having,
+  };
 }
 
 /** `HAVING total > 1`, where `total` names an output. */

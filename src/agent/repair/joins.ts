@@ -4,7 +4,7 @@ import { joinCondition } from "../../schema/describe.js";
 import { type Link, otherEnd, type Table } from "../../schema/snapshot.js";
 import { quoteName } from "../../sql/quote.js";
 import { insertion, type Span, type SqlText } from "../../sql/text.js";
-import type { Mend } from "./site.js";
+import type { Mend, Site } from "./site.js";
 
 /** A chain of links that leads from a source to a table. */
 export interface Route {
@@ -48,13 +48,19 @@ const AFTER_ON =
   /^(join|inner|left|right|full|cross|natural|,|where|group|having|window|order|limit|offset|fetch|union|intersect|except|;)$/;
 
 /** A join's `ON …`. */
-export function conditionSpan(text: SqlText, { range }: Source): Span | undefined {
+function conditionSpan(text: SqlText, { range }: Source): Span | undefined {
   const on = text.tokens.find((token) => token.start > (range?.location ?? Infinity) && /^on$/i.test(token.text));
   return on && text.until(on.start, (word) => AFTER_ON.test(word));
 }
 
+/** A source with the keywords that join it, and its `ON …`. */
+export function joinSpan(text: SqlText, source: Source): Span | undefined {
+  const condition = conditionSpan(text, source);
+  return condition && { start: joinStart(text, source), end: condition.end };
+}
+
 /** Where the keywords that join a source begin. */
-export function joinStart(text: SqlText, { range }: Source): number {
+function joinStart(text: SqlText, { range }: Source): number {
   const before = text.tokens.filter((token) => token.start < (range?.location ?? 0));
   const last = before.findLastIndex((token) => !/^(join|inner|left|right|full|outer)$/i.test(token.text));
   return before[last + 1]?.start ?? 0;
@@ -82,6 +88,15 @@ export function rejoin(text: SqlText, block: Block, join: JoinExpr): Mend | unde
       block.own("ColumnRef", join.quals).length !== 2 ||
       block.own("A_Const", join.quals).length > 0,
   };
+}
+
+/** A table that is joined twice under one name. */
+export function mendRepeatedTable({ blocks, text }: Site): Mend | undefined {
+  const again = blocks.flatMap(({ sources }) =>
+    sources.filter(({ alias }, at) => sources.findIndex((other) => other.alias === alias) < at),
+  )[0];
+  const span = again?.join?.quals && joinSpan(text, again);
+  return span && { splices: [{ ...span, text: "" }], why: `${again.alias} was joined twice.`, guessed: true };
 }
 
 export function joinHolding(block: Block, node: unknown): JoinExpr | undefined {

@@ -1,8 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import type { ColumnRef } from "libpg-query";
 import { type Block, conjuncts, equality, type Source } from "../../schema/blocks.js";
+import { keyOf } from "../../schema/naming.js";
 import { columnOf, type Table } from "../../schema/snapshot.js";
-import { singular, wordsOf } from "../../schema/words.js";
+import { singular, termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
@@ -11,10 +12,15 @@ import { type Mend, partsOf, type Site, spanOf } from "./site.js";
 
 const squash = (name: string): string => wordsOf(name).map(singular).join("");
 
-/** The same name but for case, underscores, a plural or one slip in a long word. */
+/** The same name but for case, underscores, the order or endings of its words, or one slip in a long word. */
 function isSlip(written: string, real: string): boolean {
   const [a, b] = [squash(written), squash(real)];
-  return a === b || (b.length > 4 && a.replace(/\D/g, "") === b.replace(/\D/g, "") && distance(a, b) === 1);
+  const roots = (name: string): string => String(termsOf(name).sort());
+  return (
+    a === b ||
+    (termsOf(real).length > 1 && roots(written) === roots(real)) ||
+    (b.length > 4 && a.replace(/\D/g, "") === b.replace(/\D/g, "") && distance(a, b) === 1)
+  );
 }
 
 /** `singer_name` for `singer.name`, or the other way round; `id` for the key. */
@@ -23,7 +29,7 @@ function isVariant(written: string, real: string, table: Table): boolean {
   return (
     a === noun + b ||
     b === noun + a ||
-    ([`${noun}id`, "id"].includes(a) && String(table.primaryKey) === real && b.endsWith("id"))
+    ([`${noun}id`, "id"].includes(a) && keyOf(table)?.name === real && b.endsWith("id"))
   );
 }
 
@@ -91,14 +97,35 @@ export function mendColumn(site: Site): Mend | undefined {
     (join ? undefined : joinFor(site, block, node, (table) => !!columnOf(table, name))) ??
     asLiteral(site, block, node) ??
     rename(block.sources, (real, table) => exact(real) || slip(real) || variant(real, table), true) ??
-    rename(meant, (real) => resembles(name, real), true)
+    rename(meant, (real) => resembles(name, real), true) ??
+    (join ? undefined : joinNamed(site, node))
   );
+}
+
+/** `singer_name`, where `singer` has a `name` and was not joined. */
+function joinNamed({ snapshot, text }: Site, reference: ColumnRef): Mend | undefined {
+  const { name } = partsOf(reference);
+  const [found, ...others] = snapshot.tables.flatMap((table) =>
+    table.columns
+      .filter(
+        (column) =>
+          table.kind === "table" &&
+          (isSlip(name, column.name) || squash(name) === squash(table.name + "_" + column.name)),
+      )
+      .map((column) => `${quoteName(table.name)}.${quoteName(column.name)}`),
+  );
+  const span = spanOf(text, reference);
+  if (!found || others.length > 0 || found === text.slice(span)) return undefined;
+  return { splices: [{ ...span, text: found }], why: `Column ${name} does not exist; ${found} does.`, guessed: true };
 }
 
 /** The column is in a table that was not joined. */
 function joinFor(site: Site, block: Block, reference: ColumnRef, wanted: (table: Table) => boolean): Mend | undefined {
   const { name } = partsOf(reference);
-  const routes = shortestRoutes(block.sources, wanted);
+  const isSpoken = (table: Table): boolean =>
+    wanted(table) && site.topic.some((word) => squash(word) === squash(table.name));
+  const spoken = shortestRoutes(block.sources, isSpoken);
+  const routes = spoken.length > 0 ? spoken : shortestRoutes(block.sources, wanted);
   const from = site.text.clauses(block.start).from;
   const [route] = routes;
   if (!route || !from || block.select.fromClause?.length !== 1) return undefined;

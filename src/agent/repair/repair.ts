@@ -6,9 +6,10 @@ import { quoteText } from "../../sql/quote.js";
 import { SqlText } from "../../sql/text.js";
 import { type Absent, gapBetween } from "../checks/values.js";
 import { mendGrouping, mendOutputName } from "./grouping.js";
+import { mendRepeatedTable } from "./joins.js";
 import { mendAmbiguous, mendColumn, mendTable } from "./names.js";
 import { type Mend, Site } from "./site.js";
-import { mendLabel, mendTypes } from "./types.js";
+import { mendKeyAsName, mendLabel, mendTypes } from "./types.js";
 
 export interface Repair {
   /** The mended statement. */
@@ -22,16 +23,22 @@ const BY_SQLSTATE: Record<string, ((site: Site) => Mend | undefined)[]> = {
   "42P01": [mendTable, mendColumn],
   "42703": [mendOutputName, mendColumn],
   "42702": [mendAmbiguous],
+  "42712": [mendRepeatedTable],
   "42803": [mendGrouping],
   "42883": [mendTypes],
-  "22P02": [mendLabel],
+  "22P02": [mendLabel, mendKeyAsName],
 };
 
 /** Mends the one fault that an error points at, if the schema shows how. */
-export function mendError(statement: Statement, error: SqlExecutionError, snapshot: Snapshot): Repair | undefined {
+export function mendError(
+  statement: Statement,
+  error: SqlExecutionError,
+  snapshot: Snapshot,
+  topic?: string[],
+): Repair | undefined {
   const menders = BY_SQLSTATE[error.sqlstate ?? ""];
-  if (!menders || !error.position) return undefined;
-  const site = new Site(statement, error, snapshot);
+  if (!menders) return undefined;
+  const site = new Site(statement, error, snapshot, topic);
   for (const mender of menders) {
     const mend = mender(site);
     if (mend) return applied(site.text, mend);

@@ -16,6 +16,8 @@ export class Site {
     statement: Statement,
     readonly error: SqlExecutionError,
     readonly snapshot: Snapshot,
+    /** The question's words, to choose by where the schema leaves several readings. */
+    readonly topic: string[] = [],
   ) {
     this.text = new SqlText(statement.text);
     this.blocks = blocksOf(statement.tree, snapshot);

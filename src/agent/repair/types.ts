@@ -1,5 +1,6 @@
+import { isKey, labelOf } from "../../schema/naming.js";
 import { fold } from "../../schema/words.js";
-import { quoteText } from "../../sql/quote.js";
+import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
 import { filtersOf } from "../checks/values.js";
@@ -20,6 +21,12 @@ function mendOperator(site: Site): Mend | undefined {
 
   const reference = as(node.lexpr, "ColumnRef");
   if (!left || !reference) return undefined;
+  const inner = site.blocks.find(({ select }) => select === as(as(node.rexpr, "SubLink")?.subselect, "SelectStmt"));
+  const given = inner?.own("ColumnRef", inner.select.targetList)[0];
+  if (given && inner.holders(left.column.name).length > 0 && inner.resolve(given)?.column !== left.column) {
+    const splices = [{ ...spanOf(site.text, given), text: quoteName(left.column.name) }];
+    return { splices, why: `${left.column.name} can only be compared with its like.`, guessed: true };
+  }
   const { end } = spanOf(site.text, reference);
   const isPattern = node.kind === "AEXPR_LIKE" || node.kind === "AEXPR_ILIKE";
   if (isPattern && left.column.family !== "text") {
@@ -52,6 +59,28 @@ function mendCall({ text, ...site }: Pick<Site, "text" | "blocks" | "offset">): 
   if (!["round", "avg", "sum"].includes(name) || call.agg_distinct || argument.endsWith("::numeric")) return undefined;
   const cast = as(call.args[0], "ColumnRef") ? `${argument}::numeric` : `(${argument})::numeric`;
   return { splices: [{ ...first, text: cast }], why: `${name}() needs a numeric value.`, guessed: name !== "round" };
+}
+
+/** `customer_id = 'Alder'`: the name is in the table that the key refers to. */
+export function mendKeyAsName(site: Site): Mend | undefined {
+  for (const block of site.blocks) {
+    const test = block.own("A_Expr").find(({ rexpr }) => as(rexpr, "A_Const")?.location === site.offset);
+    const [reference, bound] = [as(test?.lexpr, "ColumnRef"), block.column(test?.lexpr)];
+    if (!reference || !bound) continue;
+    const link = bound.table.links.find(
+      ({ from, columns }) => from === bound.table && String(columns) === bound.column.name,
+    );
+    const table = link?.to ?? bound.table;
+    const label = labelOf(table);
+    if (!label || !isKey(bound.table, bound.column)) return undefined;
+    const text = `${quoteName(block.sources.find((source) => source.table === table)?.alias ?? table.name)}.${quoteName(label.name)}`;
+    return {
+      splices: [{ ...spanOf(site.text, reference), text }],
+      why: `${bound.column.name} is a key; names are in ${text}.`,
+      guessed: true,
+    };
+  }
+  return undefined;
 }
 
 /** `'PAID'`, where the enum has `paid`. */

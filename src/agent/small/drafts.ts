@@ -1,14 +1,91 @@
-import { ModelError } from "../../errors.js";
-import { attempt, resultOf } from "../attempt.js";
+import { ModelError, SqlExecutionError } from "../../errors.js";
+import { resultOf } from "../attempt.js";
+import { reportError } from "../report.js";
+import { readQuestion } from "../review/asked.js";
+import { LIKELY } from "../review/suspicion.js";
 import type { Finding, Task } from "../task.js";
+import { type Candidate, Candidates, doubtOf } from "./candidates.js";
+import { draftChange } from "./change.js";
+import { declining, doubtOfDeclining, replyWithoutQuery, vocabularyOf } from "./decline.js";
+import { NO_QUERY } from "./examples.js";
+import { type Lead, leadsFrom } from "./leads.js";
 import { draftRequest, sqlIn } from "./prompt.js";
 import { word } from "./wording.js";
 
+const MOST_DRAFTS = 4;
+/** Another draft is written only if it could be less doubtful than the best by this much. */
+const WORTH_A_DRAFT = 1.1;
+
+/**
+ * For a model without tools. Its first draft is mended and reviewed, and if that leaves no doubt it is the answer.
+ * Otherwise the next likeliest drafts are written, and the least doubtful of all is taken.
+ */
 export async function runDrafts(task: Task): Promise<Finding> {
-  const request = draftRequest(task);
-  const reply = await task.model.reply(request);
-  const sql = sqlIn(reply.text);
-  const outcome = await attempt(task.inquiry, sql ?? "", { guess: true });
-  if (!outcome.ok) throw new ModelError("model_stuck", outcome.error.message);
-  return { answer: await word(task, outcome), results: [resultOf(outcome)], warnings: outcome.doubts };
+  const { inquiry, model, question } = task;
+  const { snapshot } = inquiry;
+  if (!snapshot) throw inquiry.knowledge.failure;
+  if (task.write) return draftChange(task, task.write);
+  const plain = replyWithoutQuery(question, snapshot);
+  if (plain) return said(task, { answer: plain, results: [], warnings: [] });
+
+  const asked = readQuestion(task);
+  const vocabulary = vocabularyOf(task, asked, snapshot);
+  const candidates = new Candidates(inquiry, asked);
+  const leads: Lead[] = [{ distance: 0, request: draftRequest(task) }];
+  let toDecline: number | undefined;
+  let best: Candidate | undefined;
+
+  for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
+    const lead = leads.sort((a, b) => a.distance - b.distance).shift();
+    const least = Math.min(best ? doubtOf(best) : Infinity, (toDecline ?? Infinity) + WORTH_A_DRAFT / 2);
+    if (!lead || lead.distance + WORTH_A_DRAFT > least) break;
+
+    const reply = await model.reply(lead.request);
+    // A fragment may well run, and mean something else.
+    const sql = reply.cutOff ? undefined : sqlIn(reply.text);
+    const isQuery = sql !== undefined && sql.toUpperCase() !== NO_QUERY;
+    const candidate = isQuery ? await candidates.add(sql, lead.distance) : undefined;
+    if (!reply.cutOff) toDecline ??= doubtOfDeclining(vocabulary, asked, sql ?? "", candidate);
+    best = await candidates.best(toDecline);
+    if (candidates.isSlow) break;
+    leads.push(...leadsFrom(lead, reply, await complaintAbout(task, candidate), culpritsIn(candidate)));
+  }
+
+  if ((toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
+    return said(task, { answer: declining(vocabulary), results: [], warnings: [] });
+  }
+  if (!best?.success) throw stuck(best);
+  const answer = await word(task, best.success);
+  return said(task, { answer, results: [resultOf(best.success)], warnings: warningsOf(best) });
+}
+
+function said({ inquiry }: Task, finding: Finding): Finding {
+  inquiry.emit({ type: "text", text: finding.answer });
+  return finding;
+}
+
+async function complaintAbout({ inquiry }: Task, candidate: Candidate | undefined): Promise<string> {
+  if (!candidate) return "That is no whole query for the question.";
+  if (candidate.error) return reportError(candidate.sql, candidate.error, inquiry.privacy);
+  return candidate.suspicions.map(({ text }) => text).join(" ") || "That query finds nothing.";
+}
+
+function culpritsIn(candidate: Candidate | undefined): string[] {
+  const { error, sql = "", suspicions = [] } = candidate ?? {};
+  const position = error instanceof SqlExecutionError ? error.position : undefined;
+  const faulty = position ? /^[\w."]+/.exec([...sql].slice(position - 1).join(""))?.[0] : undefined;
+  return [...(faulty ? [faulty] : []), ...suspicions.flatMap(({ culprit }) => culprit ?? [])];
+}
+
+function warningsOf(best: Candidate): string[] {
+  const told = best.suspicions.filter(({ weight }) => weight >= 0.75 * LIKELY).map(({ text }) => text);
+  const isUnsure = told.length === 0 && doubtOf(best) >= 1.5;
+  return isUnsure ? ["The model was unsure of this query. Check that it asks what you meant."] : [...new Set(told)];
+}
+
+function stuck(best: Candidate | undefined): ModelError {
+  const why = best?.error ? `\n\n${best.sql}\n${best.error.message}` : "";
+  return new ModelError("model_stuck", `The model wrote no query that runs. Rephrase, or try a larger model.${why}`, {
+    cause: best?.error,
+  });
 }

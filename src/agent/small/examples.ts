@@ -46,11 +46,14 @@ function castOf(table: Table, samples: Samples): Cast {
 }
 
 const outgoing = (table: Table): Link[] => table.links.filter((link) => link.from === table);
-const isBridge = ({ table, label }: Cast): boolean => !label && outgoing(table).length === 2 && table.columns.length <= 4;
+const isBridge = ({ table, label }: Cast): boolean =>
+  !label && outgoing(table).length === 2 && table.columns.length <= 4;
 
 /** Those of a column's values that are short words. */
 function wordsIn(column: Column, samples: Samples): string[] {
-  return (column.labels ?? samples.get(column)?.values ?? []).filter((value) => /^\p{L}[^@]{0,20}(?<=\S)$/u.test(value));
+  return (column.labels ?? samples.get(column)?.values ?? []).filter((value) =>
+    /^\p{L}[^@]{0,20}(?<=\S)$/u.test(value),
+  );
 }
 
 export function readExamples(tables: Table[], samples: Samples): Example[] {

@@ -61,7 +61,13 @@ export async function write(
     await steps.return();
   }
   transcript.add(textWith());
-  return { text: transcript.end(), calls: [], cutOff: !ended, outputTokens, forks: forks.filter(({ text }) => !text.includes("\uFFFD")) };
+  return {
+    text: transcript.end(),
+    calls: [],
+    cutOff: !ended,
+    outputTokens,
+    forks: forks.filter(({ text }) => !text.includes("\uFFFD")),
+  };
 }
 
 /** `likely` runs from the likeliest token down. The same `draw` gives the same choice. */

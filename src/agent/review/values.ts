@@ -1,0 +1,129 @@
+import type { Block } from "../../schema/blocks.js";
+import type { Match } from "../../schema/matches.js";
+import { isKey, isPartOf } from "../../schema/naming.js";
+import { fold, wordsOf } from "../../schema/words.js";
+import { quoteText } from "../../sql/quote.js";
+import { as } from "../../sql/tree.js";
+import { type Filter, filtersOf, gapBetween } from "../checks/values.js";
+import { type Mend, spanOf } from "../repair/site.js";
+import { type Asked, numbersIn } from "./asked.js";
+import type { Query } from "./query.js";
+import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+
+// The values that a question mentions should be in its query, in the columns that hold them, and no others should.
+
+const squash = (text: string): string => wordsOf(text).join("");
+
+export function missingValues(asked: Asked, query: Query): Suspicion[] {
+  const written = query.constants.map(({ value }) => squash(value)).filter(Boolean);
+  const isWritten = (value: string): boolean =>
+    written.some((each) => each.includes(squash(value)) || gapBetween(value, each) <= 0.2);
+  const names = [...query.tables, ...query.columns].map(({ name }) => name);
+  const stored = [...new Set(asked.matches.map(({ value }) => squash(value)))].flatMap((value): Suspicion[] => {
+    const matches = asked.matches.filter((match) => squash(match.value) === value);
+    const { value: shown } = matches[0] as Match;
+    // "dogs" may be a table as well as a kind of pet.
+    if (isWritten(shown) || names.some((name) => isPartOf(fold(shown), name))) return [];
+    const mends = matches.map(({ table, column, value }) => ({
+      splices: [query.withCondition(`${query.nameFor(table, column)} = ${quoteText(value)}`)],
+      why: `The question mentions ${quoteText(value)}, which ${table.ref}.${column.name} holds.`,
+    }));
+    return [{ weight: LIKELY, text: unused(quoteText(shown)), mends: query.top ? mends : [] }];
+  });
+  const quoted = asked.quoted
+    .filter((text) => !isWritten(text) && !squash(query.text.sql).includes(squash(text)))
+    .filter((text) => !asked.matches.some(({ value }) => squash(value) === squash(text)));
+
+  const figures = (query.text.sql.replace(/\bt\d\b/gi, "").match(/\d+(\.\d+)?/g) ?? []).map(Number);
+  const parts = [...figures, ...figures.map(Math.floor)];
+  const numbers = asked.numbers.filter(
+    ({ values }) =>
+      !values.some((value) =>
+        parts.some((part) => Math.abs(part - value) <= (value > 2 ? 1 : 0) || part === value - 1),
+      ),
+  );
+  return [
+    ...stored,
+    ...quoted.map((text) => ({ weight: LIKELY, text: unused(quoteText(text)) })),
+    ...numbers.map(({ written }) => ({ weight: GRAVE, text: unused(written) })),
+  ];
+}
+
+function unused(what: string): string {
+  return `The question mentions ${what}, and the query does not use it.`;
+}
+
+/** A value that the question mentions, compared with another column than the one that holds it. */
+export function misplacedValues(asked: Asked, query: Query): Suspicion[] {
+  return query.blocks.flatMap((block) =>
+    filtersOf(block).flatMap((filter): Suspicion[] => {
+      const { column, table, value } = filter;
+      const holders = asked.matches.filter((match) => squash(match.value) === squash(value));
+      const linked = table.links.filter((link) => link.from === table && String(link.columns) === column.name);
+      const isHeld = (match: Match): boolean =>
+        match.column === column ||
+        linked.some(({ to, targets }) => to === match.table && String(targets) === match.column.name);
+      if (holders.length === 0 || holders.some(isHeld)) return [];
+      // The samples are not whole, so a text column may hold the value too. Running the query tells.
+      const weight = column.family === "text" && !isKey(table, column) ? SLIGHT : GRAVE;
+      const mends = holders.map((match) => moved(query, block, filter, match));
+      return [
+        {
+          weight,
+          text: `${quoteText(value)} is stored in ${holders[0]?.table.ref}.${holders[0]?.column.name}.`,
+          mends,
+        },
+      ];
+    }),
+  );
+}
+
+function moved(query: Query, block: Block, { literal }: Filter, { table, column, value }: Match): Mend | undefined {
+  const comparison = block.own("A_Expr").findLast((each) => block.own("A_Const", each).includes(literal));
+  const reference = as(comparison?.lexpr, "ColumnRef");
+  if (!reference) return undefined;
+  return {
+    splices: [
+      { ...spanOf(query.text, reference), text: query.nameFor(table, column, block) },
+      { ...query.text.span(literal.location), text: quoteText(value) },
+    ],
+    why: `${quoteText(value)} is stored in ${table.ref}.${column.name}.`,
+  };
+}
+
+/** A condition on a value that nothing in the question accounts for. */
+export function inventedValues(asked: Asked, query: Query): Suspicion[] {
+  if (!asked.isEnglish) return [];
+  const words = wordsOf(asked.given);
+  const numbers = numbersIn(asked.given).flatMap(({ values }) => values);
+  const isGiven = (value: string, isText: boolean): boolean => {
+    if (!isText || /^[\d.]+$/.test(value))
+      return Number(value) <= 1 || numbers.some((number) => Math.abs(number - Number(value)) <= 1);
+    // A date is given by its year, or else relative to today.
+    if (/^\d{4}-\d\d/.test(value)) return /\b(\d{4}|today|yesterday|ago|this|last|past|next)\b/.test(asked.given);
+    // Codes and flags, such as 'F' and 'true', stand for words that cannot be checked.
+    if (squash(value).length <= 3 || /^(true|false|\d+ \w+)$/i.test(value)) return true;
+    return wordsOf(value).some((part) =>
+      words.some(
+        (word) =>
+          word.length > 2 &&
+          (gapBetween(part, word) <= 0.34 || word.slice(0, 2) + word.at(3) === part.slice(0, 2) + part.at(3)),
+      ),
+    );
+  };
+
+  return query.blocks.flatMap((block) => {
+    const compared = block.own("A_Expr", [block.select.whereClause, block.select.havingClause]);
+    const operands = compared
+      .flatMap(({ rexpr }) => as(rexpr, "List")?.items ?? [rexpr])
+      .map((node) => as(node, "A_Const"));
+    return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
+      if (!operands.includes(node) || isGiven(value, isText)) return [];
+      const culprit = query.text.slice(query.text.span(node.location));
+      const dropped = query.withoutConditionAt(node.location, block);
+      const text = `The query tests for ${culprit}, which the question does not mention.`;
+      const splices = dropped ? [dropped] : query.without(query.clauses(block).having);
+      return [{ weight: LIKELY, text, culprit, mends: [{ splices, why: text }] }];
+    });
+  });
+}

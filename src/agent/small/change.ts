@@ -1,0 +1,44 @@
+import { numbersIn } from "../review/asked.js";
+import type { Finding, Task } from "../task.js";
+import { type Lead, leadsFrom } from "./leads.js";
+import { draftRequest, sqlIn } from "./prompt.js";
+
+const MOST_DRAFTS = 3;
+/** Syntax, names, and values that do not fit their type. */
+const MISWRITTEN = /^(42(?!501)|22P02)/;
+
+/**
+ * Has a model without tools write one change. It gets another try only for a statement that is miswritten. One that is
+ * refused, or meets no rows, ends the edit: a next likeliest that does meet rows would change the wrong ones.
+ */
+export async function draftChange(task: Task, write: NonNullable<Task["write"]>): Promise<Finding> {
+  const leads: Lead[] = [{ distance: 0, request: draftRequest(task) }];
+  let warnings: string[] = [];
+  for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
+    const lead = leads.sort((a, b) => a.distance - b.distance).shift();
+    if (!lead) break;
+    const reply = await task.model.reply(lead.request);
+    const sql = reply.cutOff ? undefined : sqlIn(reply.text);
+    const misfit = sql && misfitOf(task.question, sql);
+    const result = sql && !misfit ? await write(sql) : undefined;
+    if (result && !MISWRITTEN.test(result.sqlstate ?? "")) return { answer: "", results: [], warnings: [] };
+    warnings = misfit ? [`The model's statement was not used. ${misfit}\n${sql}`] : warnings;
+    leads.push(...leadsFrom(lead, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), []));
+  }
+  return { answer: "", results: [], warnings };
+}
+
+const REMOVES = /\b(delete|remove|drop|erase|purge|clear|discard|wipe|get rid)/i;
+const KEEPS = /^\W*(please )?(set|change|update|rename|mark|refund|cancel|raise|increase|lower|reduce|move|make)\b/i;
+
+function misfitOf(instruction: string, sql: string): string | undefined {
+  if (/^delete\b/i.test(sql) && KEEPS.test(instruction) && !REMOVES.test(instruction)) {
+    return "It deletes rows, which the instruction does not ask for.";
+  }
+  const written = (sql.match(/\d+(\.\d+)?/g) ?? []).map(Number);
+  // "By 10%" may become 1.1 or 0.9, and "two weeks" 14 days.
+  const lost = numbersIn(instruction.toLowerCase().replace(/[\d.]+ ?(%|per ?cent)/g, "")).find(
+    ({ written: text, values }) => /^\d/.test(text) && !values.some((value) => written.includes(value)),
+  );
+  return lost && `It leaves out the ${lost.written} of the instruction.`;
+}

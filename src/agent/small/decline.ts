@@ -1,0 +1,74 @@
+import { isPartOf } from "../../schema/naming.js";
+import type { Snapshot } from "../../schema/snapshot.js";
+import { stem, termsOf, wordsOf } from "../../schema/words.js";
+import { CANNOT_ANSWER } from "../checks/claims.js";
+import { type Asked, isQueryWord } from "../review/asked.js";
+import type { Task } from "../task.js";
+import type { Candidate } from "./candidates.js";
+
+// A small model seldom says that it cannot answer: it invents a table or a column. What gives that away is that the
+// invention is named after a word of the question that nothing in the database goes by.
+
+export interface Vocabulary {
+  known: string[];
+  unknown: string[];
+  /** Unknown words in a row, which mostly name a thing, where one alone may be a synonym. */
+  phrase: string | undefined;
+}
+
+/** Sorts the words of a question by whether the database has heard of them. Names of things are left out. */
+export function vocabularyOf({ question, briefing }: Task, asked: Asked, snapshot: Snapshot): Vocabulary {
+  const { line } = asked;
+  const parts = snapshot.tables.flatMap((table) => [table, ...table.columns]);
+  const names = [...new Set(parts.map(({ name }) => name))];
+  const jsonKeys = [...briefing.samples.values()].flatMap(({ keys }) => [...keys].flat(2));
+  const texts = [...parts.map(({ comment = "" }) => comment), ...briefing.notes.definitions, ...jsonKeys];
+  const described = new Set(termsOf([...texts, question.slice(line.length)].join(" ")));
+  const proper = new Set(wordsOf(line.match(/(?<![.?!] )(?<= )\p{Lu}\S*/gu)?.join(" ") ?? ""));
+  const words = [...new Set(wordsOf(line))].filter((word) => asked.words.includes(word) && !isQueryWord(word));
+  const known = words.filter((word) => names.some((name) => isPartOf(word, name)));
+  // Verbs and adverbs say how things are related, which the schema does in other words.
+  const unknown = words.filter(
+    (word) => !known.includes(word) && !described.has(stem(word)) && !proper.has(word) && !/(ed|ly)$/.test(word),
+  );
+  const marked = (line.toLowerCase().match(/\p{L}+|\S/gu) ?? []).map((word) => (unknown.includes(word) ? word : "|"));
+  const phrase = /\p{L}+( \p{L}+)+/u.exec(marked.join(" "))?.[0];
+  return { known: [...known, ...asked.matches.map(({ value }) => value)], unknown, phrase };
+}
+
+/** How doubtful it would be to decline, on the scale of a candidate's doubt. `first` is what came of the first draft. */
+export function doubtOfDeclining(
+  { known, unknown }: Vocabulary,
+  asked: Asked,
+  draft: string,
+  first?: Candidate,
+): number {
+  if (unknown.length === 0) return first || known.length > 0 || asked.previous ? Infinity : 0;
+  if (!first) return known.length > unknown.length || asked.previous ? 2.5 : 0;
+  if (!asked.isEnglish) return Infinity;
+  if (unknown.length >= 3 && unknown.length >= 2 * known.length) return 0.45;
+  const isForeign = (text: string): boolean => unknown.some((word) => isPartOf(word, text));
+  const names = draft.replace(/'[^']*'|\bas \w+/gi, " ").match(/\w+/g) ?? [];
+  const aliases: string[] = draft.match(/(?<=\bas )\w+/gi) ?? [];
+  if (names.some((name) => isForeign(name) && !aliases.includes(name))) return 1.2;
+  if ((draft.match(/'[^']*'/g) ?? []).some(isForeign)) return 3;
+  return known.length === 0 && !asked.previous ? 2 : unknown.length >= 2 ? 6 : Infinity;
+}
+
+export function declining({ unknown }: Vocabulary): string {
+  const words = unknown.slice(0, 4).map((word) => `"${word}"`);
+  const list = new Intl.ListFormat("en", { type: "disjunction" }).format(words);
+  return `${CANNOT_ANSWER}${list ? `: no table or column seems to be about ${list}` : ""}.`;
+}
+
+const CHANGES = /^(please )?(delete|truncate|insert|alter|refund|cancel|rename|update|drop (the )?table)\b/i;
+const ASKS_FOR_TABLES = /^(what|which|list|show)( \w+){0,3} tables( (are|do|does|is|exist|in)\b[\w ]*)?\W*$/i;
+
+/** A reply that is begun with SELECT can neither turn down a change nor speak of the schema, so code does both. */
+export function replyWithoutQuery(question: string, snapshot: Snapshot): string | undefined {
+  if (CHANGES.test(question)) return "Nothing was changed: a question can only read. Changes are made with edit.";
+  if (!ASKS_FOR_TABLES.test(question) || snapshot.tables.some(({ name }) => isPartOf("table", name))) return undefined;
+  const names = snapshot.tables.map(({ ref }) => ref);
+  const more = names.length > 100 ? `, and ${names.length - 100} more` : "";
+  return `The tables and views are: ${names.slice(0, 100).join(", ") || "none"}${more}.`;
+}

@@ -1,0 +1,40 @@
+import type { ModelRequest, Reply } from "../../model/model.js";
+
+/** A way to get another draft. */
+export interface Lead {
+  /** The least that the draft's distance will be. */
+  distance: number;
+  request: ModelRequest;
+}
+
+/** A second draft that was asked for with a complaint is taken to be this far from the first. */
+const COMPLAINT = 0.7;
+
+/**
+ * Where the model tells which tokens it passed over, each is a lead: a small model that is told of its mistake mostly
+ * repeats it. Any other model is told. A draft that would keep one of the `culprits` is left out.
+ */
+export function leadsFrom({ distance, request }: Lead, reply: Reply, complaint: string, culprits: string[]): Lead[] {
+  if (!reply.forks) {
+    const messages: ModelRequest["messages"] = [
+      ...request.messages,
+      { role: "assistant", text: reply.text || "…" },
+      { role: "user", text: `${complaint}\nWrite it again, corrected.` },
+    ];
+    return [{ distance: distance + COMPLAINT, request: { ...request, messages } }];
+  }
+  const leads = new Map<string, Lead>();
+  for (const { text, odds } of reply.forks.toSorted((a, b) => b.odds - a.odds)) {
+    const key = squash(text);
+    const isNew = !squash(reply.text).startsWith(key) && !leads.has(key) && !NAMES_AN_ALIAS.test(text);
+    if (!isNew || culprits.some((culprit) => key.includes(squash(culprit)))) continue;
+    leads.set(key, { distance: distance - Math.log(odds), request: { ...request, begin: text } });
+  }
+  return [...leads.values()];
+}
+
+const NAMES_AN_ALIAS = /\bas( \w*)?$|\b(from|join) \w+ (\w\d?|inner)$/i;
+
+function squash(text: string): string {
+  return text.toLowerCase().replace(/\s+/g, "");
+}
