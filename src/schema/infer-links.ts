@@ -79,7 +79,8 @@ function islandsOf(links: Link[]): Map<Table, Table> {
 function spellings(column: string): string[] {
   const name = squash(column);
   if (!KEY_ENDING.test(name)) return [name];
-  return Array.from({ length: Math.max(1, name.length - 5) }, (_, start) => name.slice(start));
+  const endings = Array.from({ length: Math.max(1, name.length - 5) }, (_, start) => name.slice(start));
+  return [...endings, wordsOf(column).slice(-2).join("")];
 }
 
 /** For each name that a reference might have, the key that it means; null where two tables claim it. */

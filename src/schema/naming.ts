@@ -29,7 +29,7 @@ export function spells(words: string[], name: string, implied: string[] = []): b
 }
 
 export function namesColumn(words: string[], table: Table, column: Column): boolean {
-  return spells(words, column.name, wordsOf(table.name));
+  return spells(words, column.name, [...wordsOf(table.name), "name"]);
 }
 
 export function isKey(table: Table, { name }: Column): boolean {

@@ -16,12 +16,29 @@ export function mendGrouping(site: Site): Mend | undefined {
     return { splices: [splice], why: `${name} was added to GROUP BY.`, guessed: true };
   }
   const call = site.find("FuncCall");
-  return call && site.error.message.includes("WHERE") ? outOfWhere(site, call.block, call.node) : undefined;
+  if (!call) return undefined;
+  return unnested(site, call.block, call.node) ?? outOfWhere(site, call.block, call.node);
+}
+
+/** `HAVING count(*) = (SELECT max(count(*)) …)`: other databases let aggregates nest. */
+function unnested({ text }: Site, block: Block, inner: FuncCall): Mend | undefined {
+  const outer = block.own("FuncCall").find((call) => as(call.args?.[0], "FuncCall") === inner);
+  const name = nameParts(outer?.funcname).at(-1) ?? "";
+  const ranked = block.outer?.select.groupClause ? block.outer : block;
+  const { group, having, order } = text.clauses(ranked.start);
+  if (!outer || !/^(min|max)$/.test(name) || !group || order) return undefined;
+  const figure = text.slice(text.call(inner.location ?? 0));
+  const ranking = ` ORDER BY ${figure} ${name === "max" ? "DESC" : "ASC"} LIMIT 1`;
+  const splices =
+    ranked === block
+      ? [{ ...text.call(outer.location ?? 0), text: figure }, insertion((having ?? group).end, ranking)]
+      : [{ start: group.end, end: (having ?? group).end, text: ranking }];
+  return { splices, why: `${name}(${figure}) became an order and a limit.`, guessed: true };
 }
 
 function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefined {
   const { from, where, group, having } = text.clauses(block.start);
-  if (!from || !where) return undefined;
+  if (!from || !where || !block.own("FuncCall", block.select.whereClause).includes(call)) return undefined;
   const span = text.call(call.location ?? 0);
   const compared = block
     .own("A_Expr")

@@ -1,7 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import type { ColumnRef } from "libpg-query";
 import { type Block, conjuncts, equality, type Source } from "../../schema/blocks.js";
-import { keyOf } from "../../schema/naming.js";
+import { isPartOf, keyOf } from "../../schema/naming.js";
 import { columnOf, type Table } from "../../schema/snapshot.js";
 import { singular, termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
@@ -97,26 +97,29 @@ export function mendColumn(site: Site): Mend | undefined {
     (join ? undefined : joinFor(site, block, node, (table) => !!columnOf(table, name))) ??
     asLiteral(site, block, node) ??
     rename(block.sources, (real, table) => exact(real) || slip(real) || variant(real, table), true) ??
-    rename(meant, (real) => resembles(name, real), true) ??
-    (join ? undefined : joinNamed(site, node))
+    (join ? undefined : joinNamed(site, node)) ??
+    rename(meant, (real) => resembles(name, real), true)
   );
 }
 
-/** `singer_name`, where `singer` has a `name` and was not joined. */
-function joinNamed({ snapshot, text }: Site, reference: ColumnRef): Mend | undefined {
+/** `name` or `singer_name`, for a column of a table that was not joined. The question may say which of several. */
+function joinNamed({ snapshot, text, topic }: Site, reference: ColumnRef): Mend | undefined {
   const { name } = partsOf(reference);
-  const [found, ...others] = snapshot.tables.flatMap((table) =>
-    table.columns
-      .filter(
-        (column) =>
-          table.kind === "table" &&
-          (isSlip(name, column.name) || squash(name) === squash(table.name + "_" + column.name)),
-      )
-      .map((column) => `${quoteName(table.name)}.${quoteName(column.name)}`),
-  );
+  const found = snapshot.tables
+    .filter(({ kind }) => kind === "table")
+    .flatMap((table) => table.columns.map((column) => ({ table, column, full: `${table.name} ${column.name}` })))
+    .filter(({ column, full }) => isSlip(name, column.name) || (name.length > 3 && squash(full).endsWith(squash(name))))
+    .map((each) => ({ ...each, mentions: topic.filter((word) => isPartOf(word, each.full)).length }))
+    .sort((a, b) => b.mentions - a.mentions);
+  const [first, second] = found;
   const span = spanOf(text, reference);
-  if (!found || others.length > 0 || found === text.slice(span)) return undefined;
-  return { splices: [{ ...span, text: found }], why: `Column ${name} does not exist; ${found} does.`, guessed: true };
+  const written = first && `${quoteName(first.table.name)}.${quoteName(first.column.name)}`;
+  if (!written || first.mentions === second?.mentions || written === text.slice(span)) return undefined;
+  return {
+    splices: [{ ...span, text: written }],
+    why: `Column ${name} does not exist; ${written} does.`,
+    guessed: true,
+  };
 }
 
 /** The column is in a table that was not joined. */
@@ -131,14 +134,21 @@ function joinFor(site: Site, block: Block, reference: ColumnRef, wanted: (table:
   if (!route || !from || block.select.fromClause?.length !== 1) return undefined;
   const steps = stepsOf(route, route.end.name);
   if (steps.some(({ table }) => block.sources.some((source) => source.alias === table.name))) return undefined;
-  const joins = steps.map(({ table, on }) => ` JOIN ${table.ref} ON ${on}`).join("");
+  const toOne = route.links.every((link, index) => link.to === steps[index]?.table);
+  // A column that is only shown must not cost the rows that have no match.
+  const isShown = block.own("ColumnRef", block.select.targetList).includes(reference);
+  const mayLack = route.links.some((link) => link.columns.some((key) => !columnOf(link.from, key)?.notNull));
+  const keyword =
+    toOne && isShown && mayLack && !block.select.groupClause && block.own("FuncCall").length === 0
+      ? "LEFT JOIN"
+      : "JOIN";
+  const joins = steps.map(({ table, on }) => ` ${keyword} ${table.ref} ON ${on}`).join("");
   // The new tables may have columns of the same names as those that are used bare.
   const clashing = block.own("ColumnRef").flatMap((other) => {
     const bound = other.fields?.length === 1 ? block.resolve(other) : undefined;
     const clashes = bound && steps.some(({ table }) => columnOf(table, bound.column.name));
     return clashes ? [insertion(other.location ?? 0, `${quoteName(bound.source.alias)}.`)] : [];
   });
-  const toOne = route.links.every((link, index) => link.to === steps[index]?.table);
   return {
     splices: [
       { ...spanOf(site.text, reference), text: `${quoteName(route.end.name)}.${quoteName(name)}` },

@@ -213,7 +213,7 @@ export function ratios({ prose }: Asked, query: Query): Suspicion[] {
       query.columns.some(({ name }) => isPartOf(word, name) || /pct|rate/i.test(name));
     return isMet ? [] : [{ weight: LIKELY, text: `The question asks for a ${word}, and the query divides nothing.` }];
   }
-  if (query.calls("count").length === 0 || /::|cast \(|\d\.\d/.test(query.outline)) return [];
+  if (query.calls("count").length === 0 || /::|cast \(|\d\.0\b/.test(query.outline)) return [];
   const text = "Dividing whole numbers drops the remainder.";
   return [{ weight: GRAVE, text, mends: [{ splices: [insertion(slash.start, "* 1.0 ")], why: text }] }];
 }

@@ -22,7 +22,7 @@ export interface Asked {
   previous: string | undefined;
 }
 
-const ENGLISH = /\b(the|what|which|who|how|many|list|show|find|give|of|are|is|with|each|and)\b/i;
+const ENGLISH = /\b(the|what|which|who|how|many|list|show|find|give|are|there|with|each|and)\b/i;
 const QUOTED = /(?<![\p{L}\p{N}])["'“‘`]([^"“”`\n]{1,80}?)["'”’`](?![\p{L}\p{N}])/gu;
 const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ");
 const NUMBER = new RegExp(

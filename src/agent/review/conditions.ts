@@ -99,6 +99,7 @@ function excluded(query: Query, why: string, unequal?: A_Expr): Mend | undefined
     group ||
     !source?.table ||
     !key ||
+    query.conditions().length > 1 ||
     top.sources.length < 2 ||
     shown.some((each) => each !== source)
   )

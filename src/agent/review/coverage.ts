@@ -1,4 +1,4 @@
-import { isKey, isPartOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import { isKey, isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { stem, termsOf, wordsOf } from "../../schema/words.js";
 import { as } from "../../sql/tree.js";
@@ -23,7 +23,14 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
   const left = [...new Set(asked.words)].filter(
     (word) => ![...used, ...literals].some((name) => isPartOf(word, name)) && !described.has(stem(word)),
   );
-  const hasLabel = query.uses.some(({ table, column }) => column === labelOf(table));
+  const hasLabel = query.uses.some((use) => query.isListed(use) && use.column.family === "text");
+  // Another column beside a group would split it.
+  const mayShow = (table: Table): boolean =>
+    query.top?.select.groupClause
+      ? query.uses.some(
+          (use) => query.isListed(use) && use.table === table && [keyOf(table), labelOf(table)].includes(use.column),
+        )
+      : query.outputs.length > 0 && query.aggregates.length === 0;
   const isLeft = (name: string): boolean =>
     left.some((word) => isPartOf(word, name) && !isQueryWord(word) && !(hasLabel && /^names?$/.test(word)));
 
@@ -44,9 +51,7 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
       .filter(({ column }) => column.name === name)
       .flatMap(({ table, column }) => [
         ...swaps(query, unnamed, table, column, text),
-        ...(query.top && query.outputs.length > query.aggregates.length
-          ? [{ splices: [query.withOutput(query.nameFor(table, column))], why: text }]
-          : []),
+        ...(mayShow(table) ? [{ splices: [query.withOutput(query.nameFor(table, column))], why: text }] : []),
       ]);
     return { weight: 1.5 * SLIGHT, text, mends };
   });

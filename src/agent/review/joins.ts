@@ -21,7 +21,7 @@ function meanings({ table, column }: Pick<Bound, "table" | "column">, depth = 0)
 }
 
 function belongTogether(a: Bound, b: Bound): boolean {
-  const sameName = a.column.name === b.column.name && !/^(id|name)$/i.test(a.column.name);
+  const sameName = a.column.name === b.column.name && /.(id|code|key|no|number)$/i.test(a.column.name);
   // Of tables with no known links, any join may be right.
   const unknown = a.table.links.length === 0 || b.table.links.length === 0;
   return sameName || unknown || meanings(a).some((key) => meanings(b).includes(key));
@@ -41,7 +41,13 @@ export function offKeyJoins(_: Asked, query: Query): Suspicion[] {
       const either = as(join.quals, "BoolExpr")?.args ?? conjuncts(join.quals);
       if (either.some(isSound)) return [];
       const text = `${table.ref} is joined on columns that no key connects.`;
-      return [{ weight: GRAVE, text, mends: [rejoin(query.text, block, join), unjoined(query, block, source)] }];
+      return [
+        {
+          weight: GRAVE,
+          text,
+          mends: [...block.sources.map((each) => unjoined(query, block, each)), rejoin(query.text, block, join)],
+        },
+      ];
     }),
   );
 }
@@ -72,6 +78,23 @@ export function offKeyLists(_: Asked, query: Query): Suspicion[] {
       return [
         { weight: GRAVE, text: `${a.column.name} is looked for among values that no key connects it with.`, mends },
       ];
+    }),
+  );
+}
+
+/** Only an outer join leaves a row in which a key is NULL. */
+export function innerForOuter(_: Asked, query: Query): Suspicion[] {
+  return query.blocks.flatMap((block) =>
+    block.own("NullTest").flatMap(({ arg, nulltesttype }): Suspicion[] => {
+      const { source, table, column } = block.column(arg) ?? {};
+      const isJoinedOn = block
+        .own("ColumnRef", source?.join?.quals ?? [])
+        .some((each) => block.resolve(each)?.column === column);
+      const span = source?.join?.jointype === "JOIN_INNER" && joinSpan(query.text, source);
+      if (nulltesttype !== "IS_NULL" || !span || !(column?.notNull || isJoinedOn)) return [];
+      const text = `Rows without a match in ${table?.ref} are looked for, but the join drops them.`;
+      const splices = [{ start: span.start, end: source.range?.location ?? 0, text: "LEFT JOIN " }];
+      return [{ weight: GRAVE, text, mends: [{ splices, why: text }] }];
     }),
   );
 }
@@ -125,11 +148,19 @@ export function needlessJoins({ given, isEnglish }: Asked, query: Query): Suspic
 
 /** Leaves out a joined table that nothing but its own join refers to. */
 function unjoined(query: Query, block: Block, source: Source): Mend | undefined {
-  const own = block.own("ColumnRef", source.join?.quals ?? []);
+  // The first table goes with the join that follows it.
+  const next = block.sources[0] === source ? block.sources[1] : undefined;
+  const { join } = next ?? source;
+  const own = block.own("ColumnRef", join?.quals ?? []);
   const isUsed = query.uses.some((use) => use.source === source && !own.includes(use.reference));
   const starred = block.own("A_Star").length > 0;
-  const span = source.join?.quals && joinSpan(query.text, source);
-  if (!span || isUsed || starred || !source.table || block.own("A_Const", source.join?.quals).length > 0)
+  const span = join?.quals && joinSpan(query.text, next ?? source);
+  if (!span || isUsed || starred || !source.table || block.own("A_Const", join?.quals).length > 0) return undefined;
+  const why = `The join with ${source.table.ref} is not needed.`;
+  if (!next) return { splices: query.without(span), why };
+  // Rows that refer to the next table may be what is counted, or what makes it one that "has" something.
+  if (!next.range || source.table.links.some(({ from, to }) => from === source.table && to === next.table))
     return undefined;
-  return { splices: query.without(span), why: `The join with ${source.table.ref} is not needed.` };
+  const kept = query.text.until(next.range.location ?? 0, (word) => word === "on");
+  return { splices: [{ start: source.range?.location ?? 0, end: span.end, text: query.text.slice(kept) }], why };
 }

@@ -1,5 +1,6 @@
 import type { SortBy } from "libpg-query";
 import { isPartOf } from "../../schema/naming.js";
+import type { Column, Table } from "../../schema/snapshot.js";
 import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
@@ -103,9 +104,11 @@ export function extremes({ prose }: Asked, query: Query): Suspicion[] {
 export function extremeOf({ prose }: Asked, query: Query): Suspicion[] {
   const found = EXTREME.exec(prose);
   const next = found ? wordsOf(prose.slice(found.index + found[0].length)).slice(0, 2) : [];
-  const [[table, column] = [], ...rivals] = measuresNamed(next, query).filter(([, { name }]) =>
-    isPartOf(next[0] ?? "", name),
+  const dates = query.tables.flatMap((table) =>
+    table.columns.flatMap((column): [Table, Column][] => (column.family === "time" ? [[table, column]] : [])),
   );
+  const named = measuresNamed(next, query).filter(([, { name }]) => isPartOf(next[0] ?? "", name));
+  const [[table, column] = [], ...rivals] = /\b(most recent|latest|newest|earliest)/.test(prose) ? dates : named;
   if (!table || !column || rivals.length > 0 || query.calls("avg", "sum", "count").length > 0) return [];
   const ranking = query.uses.filter(({ block, reference }) => {
     const extremes = block.own("FuncCall").filter((call) => /^(min|max)$/.test(nameOf(call)));

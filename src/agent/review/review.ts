@@ -2,7 +2,7 @@ import { counting, countingKinds, grouping, missingAggregates, ratios, unaskedAg
 import type { Asked } from "./asked.js";
 import { comparisons, contradictions, negation } from "./conditions.js";
 import { bareKeys, uncovered } from "./coverage.js";
-import { looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
+import { innerForOuter, looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
 import type { Query } from "./query.js";
 import { countedSubject, sharedValues, shownSubject } from "./subject.js";
@@ -13,6 +13,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   offKeyJoins,
   offKeyLists,
   looseSubqueries,
+  innerForOuter,
   needlessJoins,
   misplacedValues,
   missingValues,

@@ -25,7 +25,7 @@ function tableNamed(words: string[], query: Query): Table | undefined {
 /** "The names of the singers" needs a column of that table. */
 export function shownSubject({ prose }: Asked, query: Query): Suspicion[] {
   const { top, outputs } = query;
-  const cue = /\b(names?|ids?)\b[^.?]{0,40}?\b(?<!(number|count|amount) )(of|for)\b/;
+  const cue = /\b(?<!(?:first|last|full) )(names?|ids?)\b[^.?]{0,40}?\b(?<!(number|count|amount) )(of|for)\b/;
   const table = tableNamed(wordsAfter(prose, cue, 2), query);
   if (!top || !table || top.own("A_Star").length > 0) return [];
   const wanted = cue.exec(prose)?.[0] ?? "";

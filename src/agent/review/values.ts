@@ -98,7 +98,10 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
   const numbers = numbersIn(asked.given).flatMap(({ values }) => values);
   const isGiven = (value: string, isText: boolean): boolean => {
     if (!isText || /^[\d.]+$/.test(value))
-      return Number(value) <= 1 || numbers.some((number) => Math.abs(number - Number(value)) <= 1);
+      return (
+        Number(value) <= Math.max(1, asked.matches.length) ||
+        numbers.some((number) => Math.abs(number - Number(value)) <= 1)
+      );
     // A date is given by its year, or else relative to today.
     if (/^\d{4}-\d\d/.test(value)) return /\b(\d{4}|today|yesterday|ago|this|last|past|next)\b/.test(asked.given);
     // Codes and flags, such as 'F' and 'true', stand for words that cannot be checked.
@@ -120,7 +123,10 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
     return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
       if (!operands.includes(node) || isGiven(value, isText)) return [];
       const culprit = query.text.slice(query.text.span(node.location));
-      const dropped = query.withoutConditionAt(node.location, block);
+      // A subquery that loses its only condition says nothing any more.
+      const place =
+        block.outer && query.conditions(block).length === 1 && query.withoutConditionAt(node.location, block.outer);
+      const dropped = place || query.withoutConditionAt(node.location, block);
       const text = `The query tests for ${culprit}, which the question does not mention.`;
       const splices = dropped ? [dropped] : query.without(query.clauses(block).having);
       return [{ weight: LIKELY, text, culprit, mends: [{ splices, why: text }] }];

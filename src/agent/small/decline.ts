@@ -32,7 +32,7 @@ export function vocabularyOf({ question, briefing }: Task, asked: Asked, snapsho
     (word) => !known.includes(word) && !described.has(stem(word)) && !proper.has(word) && !/(ed|ly)$/.test(word),
   );
   const marked = (line.toLowerCase().match(/\p{L}+|\S/gu) ?? []).map((word) => (unknown.includes(word) ? word : "|"));
-  const phrase = /\p{L}+( \p{L}+)+/u.exec(marked.join(" "))?.[0];
+  const phrase = !asked.isEnglish ? undefined : /\p{L}+( \p{L}+)+/u.exec(marked.join(" "))?.[0];
   return { known: [...known, ...asked.matches.map(({ value }) => value)], unknown, phrase };
 }
 
@@ -46,19 +46,25 @@ export function doubtOfDeclining(
   if (unknown.length === 0) return first || known.length > 0 || asked.previous ? Infinity : 0;
   if (!first) return known.length > unknown.length || asked.previous ? 2.5 : 0;
   if (!asked.isEnglish) return Infinity;
-  if (unknown.length >= 3 && unknown.length >= 2 * known.length) return 0.45;
+  if (unknown.length >= 3 && unknown.length >= 2 * known.length) return known.length > 0 || asked.previous ? 0.45 : -1;
   const isForeign = (text: string): boolean => unknown.some((word) => isPartOf(word, text));
   const names = draft.replace(/'[^']*'|\bas \w+/gi, " ").match(/\w+/g) ?? [];
   const aliases: string[] = draft.match(/(?<=\bas )\w+/gi) ?? [];
-  if (names.some((name) => isForeign(name) && !aliases.includes(name))) return 1.2;
+  const isKept = (name: string): boolean => !first.error && first.sql.includes(name);
+  if (names.some((name) => isForeign(name) && !aliases.includes(name) && !isKept(name))) return 1.2;
   if ((draft.match(/'[^']*'/g) ?? []).some(isForeign)) return 3;
-  return known.length === 0 && !asked.previous ? 2 : unknown.length >= 2 ? 6 : Infinity;
+  return known.length === 0 && !asked.previous ? 2 : unknown.length >= 2 || asked.quoted.length > 0 ? 4 : Infinity;
 }
 
 export function declining({ unknown }: Vocabulary): string {
   const words = unknown.slice(0, 4).map((word) => `"${word}"`);
   const list = new Intl.ListFormat("en", { type: "disjunction" }).format(words);
   return `${CANNOT_ANSWER}${list ? `: no table or column seems to be about ${list}` : ""}.`;
+}
+
+export function passedOver({ phrase }: Vocabulary, sql: string): string[] {
+  if (!phrase || wordsOf(sql.match(/'[^']*'/g)?.join(" ") ?? "").some((word) => phrase.includes(word))) return [];
+  return [`No table or column seems to be about "${phrase}", so this answer may ignore it.`];
 }
 
 const CHANGES = /^(please )?(delete|truncate|insert|alter|refund|cancel|rename|update|drop (the )?table)\b/i;

@@ -6,7 +6,7 @@ import { LIKELY } from "../review/suspicion.js";
 import type { Finding, Task } from "../task.js";
 import { type Candidate, Candidates, doubtOf } from "./candidates.js";
 import { draftChange } from "./change.js";
-import { declining, doubtOfDeclining, replyWithoutQuery, vocabularyOf } from "./decline.js";
+import { declining, doubtOfDeclining, passedOver, replyWithoutQuery, vocabularyOf } from "./decline.js";
 import { NO_QUERY } from "./examples.js";
 import { type Lead, leadsFrom } from "./leads.js";
 import { draftRequest, sqlIn } from "./prompt.js";
@@ -56,7 +56,11 @@ export async function runDrafts(task: Task): Promise<Finding> {
   }
   if (!best?.success) throw stuck(best);
   const answer = await word(task, best.success);
-  return said(task, { answer, results: [resultOf(best.success)], warnings: warningsOf(best) });
+  return said(task, {
+    answer,
+    results: [resultOf(best.success)],
+    warnings: [...passedOver(vocabulary, best.sql), ...warningsOf(best)],
+  });
 }
 
 function said({ inquiry }: Task, finding: Finding): Finding {

@@ -24,6 +24,7 @@ interface Cast {
   label: Column | undefined;
   measure: Column | undefined;
   category: Column | undefined;
+  date: Column | undefined;
 }
 
 function castOf(table: Table, samples: Samples): Cast {
@@ -42,6 +43,7 @@ function castOf(table: Table, samples: Samples): Cast {
     label,
     measure: numbers.find(({ name }) => !/year|code|no$|number$|zip/i.test(name)) ?? numbers[0],
     category: valued.find((column) => column.labels || samples.get(column)?.category) ?? valued[0],
+    date: table.columns.find(({ name, type }) => /^(date|timestamp)/.test(type) && !/update|modif|birth/i.test(name)),
   };
 }
 
@@ -68,7 +70,8 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       // The rows of a table that only pairs two others are spoken of as those of the far one.
       const onward = isBridge(child) ? outgoing(child.table).find(({ to }) => to !== link.to) : undefined;
       const children = many(onward?.to ?? link.from);
-      return [{ link, onward, children, label, join, name: `${link.to.ref}.${sql(label)}` }];
+      const measure = onward ? undefined : child.measure;
+      return [{ link, onward, children, measure, label, join, name: `${link.to.ref}.${sql(label)}` }];
     }),
   );
   const bridged = links.flatMap(({ onward, ...near }) => {
@@ -82,6 +85,7 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
   const measured = cast.flatMap(({ table, label, measure }) => (measure ? [{ table, label, measure }] : []));
   const ranked = measured.flatMap(({ label, ...rest }) => (label ? [{ ...rest, label }] : []));
   const grouped = cast.flatMap(({ category, ...rest }) => (category ? [{ ...rest, category }] : []));
+  const dated = cast.flatMap(({ table, date }) => (date ? [{ table, date }] : []));
 
   return [
     ...next(links).map(({ link, children, label, join, name }) => ({
@@ -101,7 +105,22 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       question: `Show each ${spoken(category)} with at least 2 ${many(table)}, and how many it has.`,
       sql: `SELECT ${sql(category)}, count(*) FROM ${table.ref} GROUP BY ${sql(category)} HAVING count(*) >= 2`,
     })),
-    ...next(cast).map(({ table }) => ({ question: `Which ${many(table)} have a purple zeppelin?`, sql: NO_QUERY })),
+    ...next(grouped).flatMap(({ table, category }) =>
+      wordsIn(category, samples)
+        .slice(0, 1)
+        .map((value) => ({
+          question: `What is the ratio of ${value} ${many(table)} to all ${many(table)}?`,
+          sql: `SELECT count(*) FILTER (WHERE ${sql(category)} = ${quoteText(value)}) * 1.0 / count(*) FROM ${table.ref}`,
+        })),
+    ),
+    ...next(dated).map(({ table, date }) => ({
+      question: `How many ${many(table)} were there per month in the past 90 days?`,
+      sql: `SELECT date_trunc('month', ${sql(date)}) AS month, count(*) FROM ${table.ref} WHERE ${sql(date)} >= current_date - interval '90 days' GROUP BY 1 ORDER BY 1`,
+    })),
+    ...next(links).map(({ link, children, measure, join, name }) => ({
+      question: `What is the ${measure ? `total ${spoken(measure)}` : "number"} of ${children} for each ${one(link.to)}?`,
+      sql: `SELECT ${name}, ${measure ? `sum(${link.from.ref}.${sql(measure)})` : "count(*)"} FROM ${join} GROUP BY ${name}`,
+    })),
     ...next(links).flatMap(({ children, label, join, name }) =>
       wordsIn(label, samples)
         .slice(0, 1)

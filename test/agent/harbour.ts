@@ -1,0 +1,46 @@
+import { vi } from "vitest";
+import { answer } from "../../src/index.js";
+import type { ModelRequest, Reply } from "../../src/model/model.js";
+import * as open from "../../src/model/open.js";
+
+/** Small enough to know every answer by heart. */
+export const HARBOUR = `
+CREATE TYPE rig AS ENUM ('sloop', 'ketch');
+CREATE TABLE ports (id int PRIMARY KEY, name text, country text);
+CREATE TABLE boats (
+  id int PRIMARY KEY, name text, port_id int REFERENCES ports, length int, crew_count int, rig rig, launch_date date,
+  price numeric, hull_no text);
+CREATE TABLE skippers (id int PRIMARY KEY, name text, age int, country text);
+CREATE TABLE trips (
+  id int PRIMARY KEY, boat_id int REFERENCES boats, skipper_id int REFERENCES skippers, miles int, cargo text);
+INSERT INTO ports VALUES (1, 'Bergen', 'Norway'), (2, 'Brest', 'France'), (3, 'Cadiz', 'Spain');
+INSERT INTO boats VALUES
+  (1, 'Tern', 1, 12, 3, 'sloop', '2001-05-01', 500, '7'), (2, 'Petrel', 1, 20, 5, 'ketch', '2010-05-01', NULL, '8'),
+  (3, 'Skua', 2, 9, 2, 'sloop', '2020-05-01', 900, '9'), (4, 'Auk', NULL, 15, 4, 'ketch', '2015-05-01', 100, '10');
+INSERT INTO skippers VALUES (1, 'Rowan', 30, 'Norway'), (2, 'Sorrel', 55, 'Wales'), (3, 'Yarrow', 41, 'Wales');
+INSERT INTO trips VALUES (1, 1, 1, 100, 'salt'), (2, 1, 2, 40, 'timber'), (3, 2, 2, 70, 'salt'), (4, 1, 2, 10, 'wool');`;
+
+export type Draft = string | (Partial<Reply> & { sql: string });
+
+/** Stands in for a model without tools. It writes the drafts in turn, and then the last one again. */
+export function drafting(...drafts: Draft[]) {
+  const requests: ModelRequest[] = [];
+  vi.spyOn(open, "openModel").mockResolvedValue({
+    name: "scripted",
+    contextTokens: 8192,
+    callsTools: false,
+    async reply(request) {
+      const draft = drafts[Math.min(requests.push(request), drafts.length) - 1];
+      const { sql, ...rest } = typeof draft === "string" ? { sql: draft } : draft;
+      return { text: `\`\`\`sql\n${sql}`, calls: [], cutOff: false, inputTokens: 1, outputTokens: 1, ...rest };
+    },
+  });
+  return requests;
+}
+
+export async function askSmall(db, question: string, ...drafts: Draft[]) {
+  const requests = drafting(...drafts);
+  const ran: string[] = [];
+  const onEvent = (event) => event.type === "query" && ran.push(event.sql);
+  return { ...(await answer(db, question, { wording: false, onEvent })), requests, ran };
+}

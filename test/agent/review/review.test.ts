@@ -1,0 +1,79 @@
+import { expect, test } from "vitest";
+import { testDatabase } from "../../support/database.js";
+import { askSmall, HARBOUR } from "../harbour.js";
+
+const { db } = await testDatabase(HARBOUR);
+const rowsOf = async (sql) => (await db.query(sql)).rows.map((row) => row.join()).sort();
+
+// biome-ignore format: one case a line
+test.each([
+  ["How many boats are in Bergen?", "SELECT count(*) FROM boats WHERE name = 'Bergen'", ["2"]],
+  ["How many boats are in Bergen?", "SELECT count(*) FROM boats WHERE port_id = 'Bergen'", ["2"]],
+  ["How many trips carried salt?", "SELECT count(*) FROM trips", ["2"]],
+  ["How many boats are there?", "SELECT count(*) FROM boats WHERE length > 14", ["4"]],
+  ["How many boats are longer than 10?", "SELECT name FROM boats WHERE length > 10", ["3"]],
+  ["How many different cargos are there?", "SELECT count(*) FROM trips", ["3"]],
+  ["How many boats have made a trip?", "SELECT count(*) FROM boats JOIN trips ON trips.boat_id = boats.id", ["2"]],
+  ["How many skippers have made a trip?", "SELECT count(*) FROM trips", ["2"]],
+  ["How many miles were sailed?", "SELECT count(*) FROM trips", ["220"]],
+  ["How many boats are there?", "SELECT rig, count(*) FROM boats GROUP BY rig", ["4"]],
+  ["How many boats are there in each port?", "SELECT count(*) FROM boats", ["1,Brest", "2,Bergen"]],
+  ["What is the average length of boats?", "SELECT length FROM boats", ["14.0000000000000000"]],
+  ["What is the ratio of ports to boats?", "SELECT (SELECT count(*) FROM ports) / (SELECT count(*) FROM boats)", ["0.75000000000000000000"]],
+  ["Which boat is the longest?", "SELECT name FROM boats ORDER BY length LIMIT 1", ["Petrel"]],
+  ["Who is the youngest skipper?", "SELECT name FROM skippers WHERE age = (SELECT max(age) FROM skippers)", ["Rowan"]],
+  ["Which boat has the lowest price?", "SELECT name FROM boats ORDER BY length LIMIT 1", ["Auk"]],
+  ["Name the two longest boats.", "SELECT name FROM boats ORDER BY length DESC", ["Auk", "Petrel"]],
+  ["List the ports.", "SELECT name FROM ports LIMIT 1", ["Bergen", "Brest", "Cadiz"]],
+  ["Which boats have a length of at least 15?", "SELECT name FROM boats WHERE length > 15", ["Auk", "Petrel"]],
+  ["Which boats have no trips?", "SELECT name FROM boats JOIN trips ON trips.boat_id = boats.id", ["Auk", "Skua"]],
+  ["Which boats never carried wool?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE cargo <> 'wool'", ["Auk", "Petrel", "Skua"]],
+  ["Which boats have no trips?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE trips.id IS NULL", ["Auk", "Skua"]],
+  ["Which ports are in Spain?", "SELECT ports.name FROM skippers JOIN ports ON ports.country = skippers.country WHERE ports.country = 'Spain'", ["Cadiz"]],
+  ["Which cargo is the most common?", "SELECT cargo FROM trips GROUP BY cargo HAVING count(*) = (SELECT max(count(*)) FROM trips)", ["salt"]],
+  ["Which boat is the newest?", "SELECT name FROM boats ORDER BY id DESC LIMIT 1", ["Skua"]],
+  ["List the boats with their ports.", "SELECT name, port_name FROM boats", ["Auk,", "Petrel,Bergen", "Skua,Brest", "Tern,Bergen"]],
+  ["Which boats have trips?", "SELECT name FROM boats WHERE id NOT IN (SELECT boat_id FROM trips)", ["Petrel", "Tern"]],
+  ["Which boats carried both salt and wool?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE cargo = 'salt' AND cargo = 'wool'", ["Tern"]],
+  ["Which boats carried both salt and wool?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE cargo IN ('salt', 'wool')", ["Tern"]],
+  ["Which ports are in Norway or Spain?", "SELECT name FROM ports WHERE country = 'Norway' AND country = 'Spain'", ["Bergen", "Cadiz"]],
+  ["Which countries have both ports and skippers?", "SELECT country FROM ports", ["Norway"]],
+  ["Which boats are in Brest?", "SELECT boats.name FROM boats JOIN ports ON ports.id = boats.id WHERE ports.name = 'Brest'", ["Skua"]],
+  ["Which skippers have trips?", "SELECT name FROM skippers WHERE id IN (SELECT miles FROM trips)", ["Rowan", "Sorrel"]],
+  ["Which skippers have more than 2 trips?", "SELECT name FROM skippers WHERE (SELECT count(*) FROM trips) > 2", ["Sorrel"]],
+  ["What is the total length of the boats?", "SELECT sum(length) FROM boats JOIN trips ON boat_id = boats.id JOIN skippers ON skipper_id = skippers.id", ["56"]],
+  ["Give the name and age of each skipper.", "SELECT name FROM skippers", ["Rowan,30", "Sorrel,55", "Yarrow,41"]],
+  ["Which skipper has the most trips?", "SELECT skipper_id FROM trips GROUP BY skipper_id ORDER BY count(*) DESC LIMIT 1", ["2,Sorrel"]],
+  ["Give the names of the ports that have a ketch.", "SELECT boats.name FROM boats JOIN ports ON port_id = ports.id WHERE rig = 'ketch'", ["Bergen"]],
+])("%s is answered, though the draft is %s", async (question, draft, rows) => {
+  const { queries, ran } = await askSmall(db, question, draft);
+  expect(await rowsOf(queries[0])).toEqual(rows);
+  expect(ran.at(-1)).toBe(queries[0]);
+});
+
+// biome-ignore format: one case a line
+test.each([
+  ["How many boats are there?", "SELECT count(*) FROM boats"],
+  ["Which boat is the longest?", "SELECT name FROM boats ORDER BY length DESC LIMIT 1"],
+  ["Which boats have no trips?", "SELECT name FROM boats WHERE id NOT IN (SELECT boat_id FROM trips)"],
+  ["What is the average length of boats in each port?", "SELECT ports.name, avg(length) FROM boats JOIN ports ON port_id = ports.id GROUP BY ports.name"],
+  ["Which boats were launched in 2010?", "SELECT name FROM boats WHERE launch_date BETWEEN '2010-01-01' AND '2010-12-31'"],
+  ["Wie viele Boote liegen in Bergen?", "SELECT count(*) FROM boats JOIN ports ON port_id = ports.id WHERE ports.name = 'Bergen'"],
+])("a sound draft for %s runs as it is, with one model call and no warning", async (question, draft) => {
+  expect(await askSmall(db, question, draft)).toMatchObject({ ran: [draft], warnings: [], usage: { calls: 1 } });
+});
+
+test.each([
+  [
+    "Which boats are longer than 13?",
+    "SELECT name FROM boats",
+    "The question mentions 13, and the query does not use it.",
+  ],
+  [
+    "Which boat is the cheapest?",
+    "SELECT name FROM boats",
+    "The question asks for the cheapest, and the query does not look for it.",
+  ],
+])("what cannot be mended for %s is a warning", async (question, draft, warning) => {
+  expect((await askSmall(db, question, draft)).warnings).toEqual([warning]);
+});

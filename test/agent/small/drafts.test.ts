@@ -1,0 +1,123 @@
+import { describe, expect, test } from "vitest";
+import { answer, converse, edit } from "../../../src/index.js";
+import { testDatabase } from "../../support/database.js";
+import { askSmall, drafting, HARBOUR } from "../harbour.js";
+
+const { db, host } = await testDatabase(HARBOUR);
+const LONG = "SELECT name FROM boats WHERE length > 13";
+
+test("the prompt holds examples that run, and is the same for every question", async () => {
+  const [first] = (await askSmall(db, "How many boats are there?", "SELECT count(*) FROM boats")).requests;
+  const [second] = (await askSmall(db, "How many ports are in Norway?", "SELECT count(*) FROM ports")).requests;
+  expect([second.system, second.examples]).toEqual([first.system, first.examples]);
+  expect(second.messages.at(-1)?.text).toContain("ports.country = 'Norway'");
+  const examples = first.examples?.flatMap(({ text }) => /^```sql\n(.*);/.exec(text)?.[1] ?? []) ?? [];
+  expect(examples.length).toBeGreaterThan(8);
+  for (const sql of examples) await db.query(sql);
+});
+
+test("a doubtful draft is written again from the likeliest token that was passed over, and never runs", async () => {
+  const forks = [
+    { text: "```sql\nSELECT  NAME", odds: 0.9 },
+    { text: "```sql\nSELECT name FROM ports", odds: 0.02 },
+    { text: "```sql\nSELECT name FROM boats WHERE length", odds: 0.6 },
+  ];
+  const drafts = [{ sql: "SELECT name FROM boats WHERE", forks }, LONG];
+  const { requests, ran, warnings } = await askSmall(db, "Which boats are longer than 13?", ...drafts);
+  expect(requests.map(({ begin }) => begin)).toEqual(["```sql\nSELECT", forks[2].text]);
+  expect([ran, warnings]).toEqual([[LONG], []]);
+});
+
+test("a model that cannot tell what it passed over is told what is wrong", async () => {
+  const { requests, queries } = await askSmall(db, "Which boats are longer than 13?", "SELECT name FROM boats", LONG);
+  expect(requests[1].messages.at(-1)?.text).toContain("The question mentions 13");
+  expect(queries).toEqual([LONG]);
+});
+
+test("a draft that stops at the output limit is not run", async () => {
+  const fragment = { sql: "SELECT name FROM boats WHERE length > 1", cutOff: true };
+  expect((await askSmall(db, "Which boats are longer than 13?", fragment, LONG)).ran).toEqual([LONG]);
+});
+
+test("a model that never writes a query that runs is stopped, with the server's error", async () => {
+  const requests = drafting("SELECT name FROM boats WHERE");
+  await expect(answer(db, "List the boats.")).rejects.toMatchObject({ code: "model_stuck", message: /syntax error/ });
+  expect(requests).toHaveLength(4);
+});
+
+test("a host's function serves as well", async () => {
+  expect((await askSmall(host, "How many boats are there?", "SELECT count(*) FROM boat")).answer).toBe("count: 4");
+});
+
+test("a follow-up is shown the query before it, and may keep its conditions", async () => {
+  const requests = drafting(LONG, "SELECT count(*) FROM boats WHERE length > 13");
+  const chat = await converse(db, { wording: false });
+  await chat.ask("Which boats are longer than 13?");
+  expect(await chat.ask("How many are there?")).toMatchObject({ answer: "count: 2", warnings: [] });
+  expect(requests[1].messages[1].text).toContain(LONG);
+});
+
+test.each([
+  ["Why is the sky blue?", "SELECT NULL"],
+  ["Which novel won the famous literary prize?", "SELECT name FROM boats"],
+  ["What is the colour of each boat?", "SELECT name, colour FROM boats"],
+  ["How many boats have solar panels?", "SELECT count(*) FROM boats WHERE solar_panels"],
+])("%s gets a plain it cannot, though the draft is %s", async (question, draft) => {
+  const { answer, queries } = await askSmall(db, question, draft);
+  expect(answer).toMatch(/^The database cannot answer this: no table or column seems to be about "/);
+  expect(queries).toEqual([]);
+});
+
+test("a word that the schema lacks is no reason to decline a sound query", async () => {
+  expect((await askSmall(db, "How many vessels are there?", "SELECT count(*) FROM boats")).answer).toBe("count: 4");
+});
+
+test("a query that passes over what the database has not heard of carries a warning", async () => {
+  const { warnings } = await askSmall(db, "How many boats have solar panels?", "SELECT count(*) FROM boats");
+  expect(warnings).toEqual([expect.stringContaining('"solar panels"')]);
+});
+
+test.each([
+  ["Delete all the trips", "Nothing was changed"],
+  ["What tables are there?", "boats, ports, skippers, trips"],
+])("%s is answered with no model", async (question, text) => {
+  expect(await askSmall(db, question, LONG)).toMatchObject({ answer: expect.stringContaining(text), requests: [] });
+});
+
+test.each([
+  ["There are 4 boats.", "There are 4 boats."],
+  ["There are 5 boats.", "count: 4"],
+  ["There are 4 boats in 17 ports.", "count: 4"],
+])("the wording %s gives the answer %s", async (text, expected) => {
+  drafting("SELECT count(*) FROM boats", { sql: "", text });
+  expect((await answer(db, "How many boats are there?")).answer).toBe(expected);
+});
+
+describe("an edit", () => {
+  async function proposed(instruction, ...drafts) {
+    const requests = drafting(...drafts);
+    let previews = 0;
+    const result = await edit(db, instruction, { confirm: () => ++previews < 0 });
+    return { ...result, previews, calls: requests.length };
+  }
+
+  test("that is miswritten is written again", async () => {
+    const drafts = ["UPDATE boats SET cost = 5 WHERE id = 1", "UPDATE boats SET price = 5 WHERE id = 1"];
+    expect(await proposed("set the price of boat 1 to 5", ...drafts)).toMatchObject({ previews: 1, calls: 2 });
+  });
+
+  test.each([
+    ["remove boat 99", "DELETE FROM boats WHERE id = 99"],
+    ["remove all trips", "DELETE FROM trips"],
+  ])("to %s is not tried again on other rows", async (instruction, draft) => {
+    const other = "DELETE FROM trips WHERE id < 99";
+    expect(await proposed(instruction, draft, other)).toMatchObject({ previews: 0, calls: 1, applied: false });
+  });
+
+  test.each([
+    ["set the price of boat 3 to 5", "UPDATE boats SET price = 5 WHERE id = 1", "leaves out the 3"],
+    ["cancel trip 1", "DELETE FROM trips WHERE id = 1", "deletes rows"],
+  ])("to %s is not made by %s", async (instruction, draft, why) => {
+    expect(await proposed(instruction, draft)).toMatchObject({ previews: 0, warnings: [expect.stringContaining(why)] });
+  });
+});
