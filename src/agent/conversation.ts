@@ -1,4 +1,4 @@
-import { ModelError, StorageError, UsageError } from "../errors.js";
+import { ModelError, messageOf, UsageError } from "../errors.js";
 import { gatewayFor, type Source } from "../gateway/database.js";
 import { wholeNumber } from "../gateway/limits.js";
 import type { Model } from "../model/model.js";
@@ -136,10 +136,9 @@ class Chat implements Conversation {
       await this.#options.store?.append(this.#key, whole);
     } catch (error) {
       // The answer is still good, and an edit has still been applied.
-      if (!(error instanceof StorageError)) throw error;
       (options.onEvent ?? this.#options.onEvent)?.({
         type: "notice",
-        text: `This turn was not saved. ${error.message}`,
+        text: `This turn was not saved. ${messageOf(error)}`,
       });
     }
   }

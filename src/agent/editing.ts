@@ -5,6 +5,8 @@ import { ModelError, PgtalkError, SqlSafetyError, UsageError } from "../errors.j
 import type { Admitted } from "../gateway/gateway.js";
 import type { Rows } from "../gateway/rows.js";
 import { admitWrite, isRead } from "../gateway/write-policy.js";
+import { parse } from "../sql/parse.js";
+import { as } from "../sql/tree.js";
 import { shapeOf, type Write, writesIn } from "../sql/writes.js";
 import type { Answer } from "./answer.js";
 import { type Failure, isSqlError } from "./attempt.js";
@@ -66,6 +68,8 @@ class Edit {
   readonly #taken: Admitted[] = [];
   /** Writes that failed, until a later one takes their place. */
   #failures: Failed[] = [];
+  /** Writes that met no rows. */
+  #missed: string[] = [];
   /** Why the latest write was not taken. */
   #setback: Failure["error"] | "no rows" | "declined" | undefined;
 
@@ -92,6 +96,7 @@ class Edit {
   async add(statement: Admitted): ReturnType<Editor["add"]> {
     const step = await this.#editor.add(statement);
     if (typeof step !== "string") this.#taken.push(statement);
+    if (step === "no rows") this.#missed.push(statement.text);
     if (step !== "no rows" || !(this.#setback instanceof Error))
       this.#setback = typeof step === "string" ? step : undefined;
     return step;
@@ -104,11 +109,15 @@ class Edit {
       emit({ type: "result", error: text, code });
       return { text, failed: true };
     };
-    let writes: Write[] = [];
+    const tree = (await parse(sql).catch(() => undefined))?.tree;
+    const control = this.#control(as(tree, "TransactionStmt")?.kind);
+    if (control) return control;
+    const writes = tree ? writesIn(tree) : [];
+    let tried = false;
     emit({ type: "query", sql });
     try {
       const statement = await this.admit(sql);
-      writes = writesIn(statement.tree);
+      tried = true;
       if (this.#taken.some(({ tree }) => shapeOf(tree) === shapeOf(statement.tree))) {
         return notTaken("This statement is part of the edit already, and runs only once.", "repeated_write");
       }
@@ -123,11 +132,24 @@ class Edit {
       if (!isSqlError(error)) throw error;
       emit({ type: "result", error: error.message, code: error.code });
       this.#setback = error;
-      if (writes.length > 0 && error.code !== "unknown_table") this.#failures.push({ writes, error });
+      if (tree && error.code !== "unknown_table") this.#failures.push({ writes, error });
       // With no statement there was no trial, and so no row that the error could quote.
-      const text = await reportError(writes.length > 0 ? sql : "SELECT", error, privacy);
+      const text = await reportError(tried ? sql : "SELECT", error, privacy);
       return { text, failed: true, sqlstate: "sqlstate" in error ? error.sqlstate : undefined };
     }
+  }
+
+  /** Models wrap their writes in BEGIN and COMMIT out of habit, and mean it when they send ROLLBACK. */
+  #control(kind: string | undefined): ToolResult | undefined {
+    if (/_(BEGIN|START|COMMIT)$/.test(kind ?? "")) {
+      const how = this.#editor.isImmediate ? "at once" : "together, after your last reply";
+      return { text: `That is not needed, and was not run. Your writes are applied ${how}.`, failed: false };
+    }
+    if (kind !== "TRANS_STMT_ROLLBACK" || !this.#editor.discard) return undefined;
+    this.#editor.discard();
+    this.#taken.length = 0;
+    [this.#failures, this.#missed, this.#setback] = [[], [], undefined];
+    return { text: "Every planned write was dropped. Nothing has been changed.", failed: false, discarded: true };
   }
 
   /** What a host has already applied must be reported, whatever became of the model. */
@@ -155,7 +177,8 @@ class Edit {
       const why = this.#taken.length === 0 ? "" : " The edit is not whole without its last statement.";
       // An answer is shown to the model in later turns, and the server's message may quote a row.
       if (failure instanceof SqlSafetyError) return unapplied(`${NOTHING}.${why} ${failure.message}`);
-      return unapplied(`${NOTHING}.${why} PostgreSQL refused the statement.`, [failure.message]);
+      const who = failure.sqlstate ? "PostgreSQL" : "The QueryFn";
+      return unapplied(`${NOTHING}.${why} ${who} refused the statement.`, [failure.message]);
     }
     if (this.#taken.length === 0) {
       const why = { "no rows": ` ${NO_ROWS}.`, declined: "", none: " The model proposed no change." };
@@ -166,6 +189,7 @@ class Edit {
     const caveats = [
       ...finding.warnings,
       ...[...errors].map(({ message }) => `Another statement failed, and is not part of this edit: ${message}`),
+      ...this.#missed.map((sql) => `Another statement met no rows, and is not part of this edit: ${sql}`),
       ...(setback === "declined" ? ["A later statement was declined. Those before it stay applied."] : []),
     ];
     const ending = await this.#editor.finish(instruction, caveats);
@@ -179,7 +203,7 @@ class Edit {
   #report({ affected, changes }: Step): string {
     const state = this.#editor.isImmediate
       ? "Applied."
-      : "Planned. It is applied after your last reply, so reads do not show it yet.";
+      : "Planned. It is applied after your last reply, so reads do not show it yet. ROLLBACK drops all that is planned.";
     const total = changes.length > 0 ? `\nThe edit so far: ${describeChanges(changes)}.` : "";
     return `affected_rows: ${affected ?? "not reported"}\n${state}${total}`;
   }

@@ -38,7 +38,7 @@ export async function openInquiry(source: Source, knowledge: Knowledge, options:
   const maxCost = costLimit(options);
   const notes = options.notes === undefined ? { definitions: [], examples: [] } : await readNotes(options.notes);
   const snapshot = await knowledge.snapshot(gateway);
-  const privacy = new Privacy(gateway, snapshot, options);
+  const privacy = await Privacy.open(gateway, snapshot, options);
   return {
     gateway,
     knowledge,

@@ -19,6 +19,7 @@ const CELL = 1000;
 /** What can be said of an error whose message cannot. */
 const CAUSES: Record<string, string> = {
   "21000": "a subquery gave more than one row",
+  "22001": "a value is too long for its column",
   "22003": "a number is out of range",
   "22007": "a value is no valid date or time",
   "22012": "division by zero",
@@ -27,8 +28,11 @@ const CAUSES: Record<string, string> = {
   "23503": "a foreign key is violated",
   "23505": "a unique value is taken",
   "23514": "a check constraint is violated",
+  "23P01": "an exclusion constraint is violated",
   "42501": "permission denied",
   "42703": "no such column",
+  "428C9": "a generated column can only be set to DEFAULT",
+  "42P10": "ON CONFLICT names no unique key, or a column reference is invalid",
   "55P03": "a lock was not granted in time",
 };
 
@@ -46,9 +50,18 @@ export async function reportError(sql: string, error: Failure["error"], privacy:
   }
   const heading = `PostgreSQL error${error.sqlstate ? ` ${error.sqlstate}` : ""}`;
   const cause = CAUSES[error.sqlstate ?? ""];
-  if (hidden) return `${heading}${cause ? `: ${cause}` : ""}. Its message is withheld, as it may quote private data.`;
+  if (hidden) {
+    return `${heading}${cause ? `: ${cause}` : ""}${namesIn(error)}. Its message is withheld, as it may quote private data.`;
+  }
   const lines = [`${heading}: ${error.message}`, error.detail, error.hint && `Hint: ${error.hint}`];
   return lines.flatMap((line) => (line ? cut(line, CELL) : [])).join("\n");
+}
+
+/** The column or the constraint that an error is about. Not if a function raised it, which may put anything there. */
+function namesIn({ cause }: SqlExecutionError): string {
+  const report = Object(cause) as Record<string, unknown>;
+  const fields = report.where ? [] : ["table", "column", "constraint"].filter((field) => report[field]);
+  return fields.length > 0 ? ` (${fields.map((field) => `${field} ${report[field]}`).join(", ")})` : "";
 }
 
 export function reportRows({ rows, withheld }: Pick<Success, "rows" | "withheld">, delivery: Delivery): string {

@@ -11,7 +11,7 @@ import { runTool, TOOLS, type Tool, type ToolResult } from "./tools.js";
 export class Run {
   /** How many replies it has given. */
   step = 0;
-  readonly successes: Success[] = [];
+  successes: Success[] = [];
   /** What tools have told it. */
   readonly seen: string[] = [];
   /** Whether any of them worked. */
@@ -31,7 +31,8 @@ export class Run {
       const names = TOOLS.map((known) => known.name).join(", ");
       return { text: `There is no tool ${name}. The tools are ${names}.`, failed: true };
     }
-    const key = name + JSON.stringify(input ?? {}).replace(/(\s|\\n)+/g, " ");
+    // Spacing counts only inside a string.
+    const key = name + JSON.stringify(input ?? {}).replace(/('[^']*')|(?:\s|\\n)+/g, (_, text) => text ?? " ");
     const earlier = this.#results.get(key);
     if (earlier) {
       this.toldOnce("kept repeating a call");
@@ -43,7 +44,8 @@ export class Run {
     const room = Math.min(model.contextTokens / 2, 24_000);
     const result = await runTool(this.#writing(tool), inquiry, input, { room, userSeesRows: true });
     // After a write, an earlier call may have another outcome.
-    if (result.success && isWrite(result.success.statement)) this.#results.clear();
+    if (result.discarded || (result.success && isWrite(result.success.statement))) this.#results.clear();
+    if (result.discarded) this.successes = this.successes.filter(({ statement }) => !isWrite(statement));
     this.#results.set(key, result);
     if (result.success) this.successes.push(result.success);
     this.seen.push(result.text, result.success?.sql ?? "");

@@ -17,6 +17,8 @@ import { type Delivery, reportAttempt, reportError, reportRows } from "./report.
 export interface ToolResult {
   /** Of a write that the server refused. */
   sqlstate?: string | undefined;
+  /** The writes before this call are no longer part of the edit. */
+  discarded?: true;
   text: string;
   failed: boolean;
   success?: Success;

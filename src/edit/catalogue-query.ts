@@ -23,6 +23,7 @@ SELECT json_build_object(
       'oid', c.oid, 'schema', n.nspname, 'name', c.relname, 'label', c.oid::regclass::text, 'kind', c.relkind,
       'isPartition', c.relispartition,
       'parents', ARRAY(SELECT inhparent FROM pg_catalog.pg_inherits WHERE inhrelid = c.oid),
+      'references', ARRAY(SELECT confrelid FROM pg_catalog.pg_constraint WHERE conrelid = c.oid AND contype = 'f'),
       'readable', has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
       'filtered', row_security_active(c.oid),
       'rules', ARRAY(SELECT ev_type FROM pg_catalog.pg_rewrite WHERE ev_class = c.oid AND ev_enabled <> 'D'),

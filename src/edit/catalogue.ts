@@ -13,6 +13,8 @@ export interface Relation {
   kind: string;
   isPartition: boolean;
   parents: string[];
+  /** The tables that its foreign keys point to. */
+  references: string[];
   readable: boolean;
   /** Whether row security applies to this role. */
   filtered: boolean;

@@ -12,23 +12,29 @@ export const READ_COUNTS: Command = {
   sql: `
     SELECT coalesce(pg_partition_root(relid), relid::regclass)::text, sum(n_tup_ins), sum(n_tup_upd), sum(n_tup_del)
     FROM pg_catalog.pg_stat_xact_user_tables
-    WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 AND schemaname !~ '^pg_temp' GROUP BY 1 ORDER BY 1`,
+    WHERE n_tup_ins + n_tup_upd + n_tup_del > 0 AND schemaname !~ '^pg_temp'
+      AND (SELECT relkind FROM pg_catalog.pg_class WHERE oid = relid) <> 'm'
+    GROUP BY 1 ORDER BY 1`,
 };
 
-/** TRUNCATE and DDL leave no tally, but they do leave a lock. */
+/**
+ * TRUNCATE and DDL leave no tally, but they do leave a lock, or another number of relations. Refreshing a materialized
+ * view, and working in a temporary table, lose no data and show in neither.
+ */
 export const READ_ALTERED: Command = {
   sql: `
-    SELECT coalesce(c.oid::regclass::text, 'a table') FROM pg_catalog.pg_locks l
-    LEFT JOIN pg_catalog.pg_class c ON c.oid = l.relation
-    WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.mode = 'AccessExclusiveLock'
-      AND c.relpersistence IS DISTINCT FROM 't'
-    ORDER BY c.relkind = 'r' DESC NULLS LAST LIMIT 1`,
+    SELECT (SELECT count(*) FROM pg_catalog.pg_class WHERE relpersistence <> 't'), (
+      SELECT c.oid::regclass::text FROM pg_catalog.pg_locks l JOIN pg_catalog.pg_class c ON c.oid = l.relation
+      WHERE l.pid = pg_backend_pid() AND l.locktype = 'relation' AND l.mode = 'AccessExclusiveLock'
+        AND c.relpersistence <> 't' AND c.relkind IN ('r', 'p', 'f', 'v', 'S')
+      ORDER BY c.relkind = 'r' DESC LIMIT 1)`,
 };
 
-export function checkUnaltered(outcome: Outcome | undefined): void {
-  const table = outcome?.cells[0]?.[0];
-  if (!table) return;
-  const message = `The statement is refused: a function or a trigger that it runs would truncate or alter ${table}.`;
+/** Both are outcomes of `READ_ALTERED` in one transaction. */
+export function checkUnaltered(before: Outcome | undefined, after: Outcome | undefined): void {
+  const [relations, table] = after?.cells[0] ?? [];
+  if (!table && relations === before?.cells[0]?.[0]) return;
+  const message = `The statement is refused: a function or a trigger that it runs would truncate or alter ${table ?? "a table"}.`;
   throw new SqlSafetyError("statement_refused", message);
 }
 

@@ -24,18 +24,23 @@ export interface Editor {
   /** Whether a write that is taken has been applied already. */
   readonly isImmediate: boolean;
   add(statement: Admitted): Promise<Step | "no rows" | "declined">;
+  /** Drops every write so far. Absent where they have been applied. */
+  discard?(): void;
   /** `caveats` are shown with the preview. It gives undefined if that is declined, or has nothing to show. */
   finish(instruction: string, caveats: string[]): Promise<Ending | undefined>;
 }
 
 /** For a `Database`: writes are only tried, until the whole plan has been previewed and agreed to. */
 export function planningEditor(gateway: Gateway, confirm: Confirm | undefined, maxChanges: number | undefined): Editor {
-  const plan = new Plan(gateway, maxChanges);
+  let plan = new Plan(gateway, maxChanges);
   return {
     isImmediate: false,
     async add(statement) {
       if (!(await plan.add(statement))) return "no rows";
       return { affected: plan.affected.at(-1) ?? 0, changes: plan.changes };
+    },
+    discard() {
+      plan = new Plan(gateway, maxChanges);
     },
     async finish(instruction, caveats) {
       const preview = await plan.preview();

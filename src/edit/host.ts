@@ -1,6 +1,6 @@
 import type { Gateway } from "../gateway/gateway.js";
 import type { Rows } from "../gateway/rows.js";
-import { targetName, writeAt, writesIn } from "../sql/writes.js";
+import { targetName, type Write, writeAt, writesIn } from "../sql/writes.js";
 import type { Editor, Step } from "./editor.js";
 import type { Change, Confirm } from "./preview.js";
 
@@ -20,7 +20,7 @@ export function hostEditor(gateway: Gateway, confirm: Confirm | undefined): Edit
       if (declined) return "declined";
       const reply = await gateway.writeThroughHost(statement);
       const main = writeAt(statement.tree);
-      const count = main ? countIn(reply) : null;
+      const count = main ? countIn(reply, main) : null;
       const uncounted = writesIn(statement.tree).slice(count === null ? 0 : 1);
       if (count === 0 && uncounted.length === 0) return "no rows";
       if (main && count) {
@@ -44,9 +44,9 @@ export function hostEditor(gateway: Gateway, confirm: Confirm | undefined): Edit
 }
 
 /** A host that passes its driver's result straight through gives the rows of a RETURNING, or nothing. */
-function countIn({ columns, cells }: Rows): number | null {
+function countIn({ columns, cells }: Rows, { node }: Write): number | null {
   const at = columns.indexOf("affected_rows");
-  if (at < 0) return columns.length > 0 ? cells.length : null;
+  if (at < 0) return columns.length > 0 && node.returningClause ? cells.length : null;
   const count = cells[0]?.[at] ?? "";
   return /^\d+$/.test(count) ? Number(count) : null;
 }

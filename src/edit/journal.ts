@@ -12,6 +12,7 @@ const digits = z.string().regex(/^\d+$/);
 const cause = z.enum(["statement", "cascade", "trigger"]);
 /** `epoch` changes when the server restarts or recovers from a crash. */
 const stamp = z.object({ xid: digits, epoch: z.string() });
+const drift = z.array(z.object({ table: z.string(), from: z.string(), to: z.string() }));
 
 const ENTRY = z.object({
   version: z.literal(VERSION),
@@ -25,6 +26,8 @@ const ENTRY = z.object({
   summary: z.string(),
   edit: stamp,
   undo: stamp.optional(),
+  /** Rows that its undo left otherwise than they had been, as a trigger on `updated_at` makes it do. */
+  drift: drift.optional(),
   /** Why no undo may be tried. */
   obstacle: z.string().optional(),
   /** Those that decide how a value is printed and read. */
@@ -42,6 +45,7 @@ const ENTRY = z.object({
 
 export type Entry = z.infer<typeof ENTRY>;
 export type Stamp = z.infer<typeof stamp>;
+export type Drift = z.infer<typeof drift>;
 /** All that it takes to reverse an edit. */
 export type Trail = Pick<Entry, "edit" | "settings" | "tables" | "rows" | "steps" | "unseen">;
 

@@ -11,7 +11,7 @@ import type { Entry } from "./journal.js";
 import { commitJournalled, editing } from "./outcome.js";
 import { type Change, describeChanges, type Preview } from "./preview.js";
 import { restore } from "./restore.js";
-import { determinedColumns, metOtherRows, wroteOtherValues } from "./sameness.js";
+import { determinedColumns, drawsLots, metOtherRows, movingColumns, wroteOtherValues } from "./sameness.js";
 import { type Move, Tracker } from "./tracker.js";
 import { trailOf } from "./trail.js";
 
@@ -49,11 +49,18 @@ export class Plan {
 
   /** Tries a statement after the earlier ones. It is kept unless it fails, or changes nothing, which gives false. */
   async add(statement: Admitted): Promise<boolean> {
-    const run = await editing(this.gateway, async (tx) => {
-      await validate(tx, statement);
-      return this.#run(tx, [...this.statements, statement]);
-    }).catch(asReadOnly);
+    const trial = (): Promise<Run> =>
+      editing(this.gateway, async (tx) => {
+        await validate(tx, statement);
+        return this.#run(tx, [...this.statements, statement]);
+      }).catch(asReadOnly);
+    const run = await trial();
     if (!run.acted) return false;
+    if (drawsLots(statement) && metOtherRows(changesOf(run.tracker), changesOf((await trial()).tracker))) {
+      const message =
+        "The statement meets other rows each time, so no preview would hold. Select them first, and name them.";
+      throw new SqlSafetyError("no_preview", message);
+    }
     this.statements.push(statement);
     this.affected = run.affected;
     this.changes = changesOf(run.tracker);
@@ -65,7 +72,7 @@ export class Plan {
     return editing(this.gateway, async (tx) => {
       const { tracker, steps, affected } = await this.#complete(tx);
       const changes = changesOf(tracker);
-      const moving = metOtherRows(this.changes, changes) ? [] : wroteOtherValues(this.changes, changes);
+      const moving = movingColumns(this.changes, changes);
       this.#promised = determinedColumns(this.statements, tracker.catalogue);
       for (const column of moving) this.#promised.delete(column);
       this.changes = changes;

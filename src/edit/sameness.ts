@@ -47,6 +47,20 @@ export function wroteOtherValues(one: Change[], other: Change[]): string[] {
   return [...new Set([...first.keys(), ...second.keys()])].filter((name) => first.get(name) !== second.get(name));
 }
 
+/** The same, leaving aside the tables in which they met other rows: a deferred trigger runs only in the second. */
+export function movingColumns(one: Change[], other: Change[]): string[] {
+  return [...groupBy(one, ({ table }) => table)].flatMap(([table, first]) => {
+    const shown = (change: Change): boolean => change.table === table && change.rows.length > 0;
+    const both = [first.filter(shown), other.filter(shown)] as const;
+    return metOtherRows(...both) ? [] : wroteOtherValues(...both);
+  });
+}
+
+/** Whether chance may decide which rows a statement meets. */
+export function drawsLots({ tree }: Admitted): boolean {
+  return nodesOf(tree, "RangeTableSample").length > 0 || callsIn(tree).some(({ name }) => name === "random");
+}
+
 /** The columns that the statements themselves fill, from nothing but constants and stored values. */
 export function determinedColumns(statements: Admitted[], catalogue: Catalogue): Set<string> {
   const filled = statements.flatMap(({ tree, functions = [] }) => {

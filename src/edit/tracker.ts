@@ -1,5 +1,5 @@
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
-import type { Transaction } from "../gateway/driver.js";
+import type { Outcome, Transaction } from "../gateway/driver.js";
 import { captureSql, type Effect, type Source, TRIPWIRE, type Writes } from "./capture.js";
 import { Catalogue, type Relation } from "./catalogue.js";
 import { addCount, type Counts, checkUnaltered, countsIn, READ_ALTERED, READ_COUNTS, remainder } from "./counts.js";
@@ -47,8 +47,8 @@ export class Tracker {
 
   static async open(tx: Transaction, tables: string[], cap = Number.MAX_SAFE_INTEGER - LEEWAY): Promise<Tracker> {
     const catalogue = await Catalogue.read(tx, tables);
-    const [counts, setting] = await tx.run(READ_COUNTS, { sql: "SHOW track_counts" });
-    return new Tracker(tx, catalogue, setting?.cells[0]?.[0] === "on", cap, countsIn(counts));
+    const [counts, relations, setting] = await tx.run(READ_COUNTS, READ_ALTERED, { sql: "SHOW track_counts" });
+    return new Tracker(tx, catalogue, setting?.cells[0]?.[0] === "on", cap, countsIn(counts), relations);
   }
 
   private constructor(
@@ -57,6 +57,7 @@ export class Tracker {
     readonly isCounted: boolean,
     private readonly cap: number,
     private readonly baseline: Counts,
+    private readonly relations: Outcome | undefined,
   ) {
     this.#counts = baseline;
   }
@@ -70,7 +71,7 @@ export class Tracker {
         const tripped = error instanceof SqlExecutionError && error.message.includes(TRIPWIRE);
         throw tripped ? this.#overCap(`more than ${rowCount(this.cap + LEEWAY)}`) : error;
       });
-    checkUnaltered(altered);
+    checkUnaltered(this.relations, altered);
     this.#counts = countsIn(counts);
     return this.#follow(this.#sight((captured?.cells ?? []) as string[][], effects, writes));
   }
@@ -78,7 +79,7 @@ export class Tracker {
   /** Runs the checks and triggers that were deferred to the commit. */
   async settle(): Promise<Move[]> {
     const [, counts, altered] = await this.tx.run({ sql: "SET CONSTRAINTS ALL IMMEDIATE" }, READ_COUNTS, READ_ALTERED);
-    checkUnaltered(altered);
+    checkUnaltered(this.relations, altered);
     const before = this.#counts;
     this.#counts = countsIn(counts);
     return remainder(this.#counts, before).length === 0 ? [] : this.#follow(new Map());

@@ -2,11 +2,14 @@ import { EditError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import { qualifiedName } from "../sql/quote.js";
 import type { Catalogue, Relation } from "./catalogue.js";
-import type { Stamp, Trail } from "./journal.js";
+import type { Drift, Stamp, Trail } from "./journal.js";
 import type { Move, Tracker } from "./tracker.js";
 
 /** An image means the same again only under these. The gateway fixes the date style and the digits of floats. */
 const SETTINGS = ["TimeZone", "IntervalStyle", "bytea_output", "lc_monetary", "search_path"];
+
+/** Otherwise an array's NULL would be read as a word, and a fragment of XML not at all. */
+const READING = { array_nulls: "on", xmloption: "content" };
 
 /** A crash resets the statistics, even if the postmaster lives on. */
 export const EPOCH = `concat(extract(epoch FROM pg_postmaster_start_time()), ' ',
@@ -36,7 +39,7 @@ export async function trailOf(tracker: Tracker, steps: Move[][]): Promise<Trail>
 }
 
 export async function adoptSettings(tx: Transaction, { settings }: Trail): Promise<void> {
-  const kept = Object.entries(settings).filter(([name]) => SETTINGS.includes(name));
+  const kept = [...Object.entries(settings).filter(([name]) => SETTINGS.includes(name)), ...Object.entries(READING)];
   await tx.run(...kept.map((values) => ({ sql: "SELECT pg_catalog.set_config($1, $2, true)", values })));
 }
 
@@ -57,6 +60,19 @@ export function tablesOf({ tables }: Trail, catalogue: Catalogue): Relation[] {
 /** Each row's image before the edit. */
 export function originals({ steps }: Trail): Map<number, string | null> {
   return new Map(steps.toReversed().flatMap((step) => step.map(({ row, before }) => [row, before] as const)));
+}
+
+/** The trail, with each row as it was left by the undos of later edits, in which a trigger set a column anew. */
+export function drifted<T extends Trail>(trail: T, drift: Drift): T {
+  const next = new Map(drift.map(({ table, from, to }) => [table + from, to]));
+  const names = trail.tables.map(qualifiedName);
+  const rows = trail.rows.map(({ table, after }) => {
+    if (!after) return { table, after };
+    const images = new Set([after.image]);
+    for (const image of images) images.add(next.get(names[table] + image) ?? image);
+    return { table, after: { ...after, image: [...images].at(-1) as string } };
+  });
+  return { ...trail, rows };
 }
 
 function layoutOf({ columns }: Relation): string[] {

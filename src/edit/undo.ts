@@ -3,11 +3,11 @@ import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { changesOf } from "./changes.js";
 import { identify, isSameDatabase } from "./identity.js";
-import { type Entry, entryFiles, journalFolder, readEntry } from "./journal.js";
+import { type Drift, type Entry, entryFiles, journalFolder, readEntry } from "./journal.js";
 import { commitJournalled, editing, resolved } from "./outcome.js";
 import { type Change, type Confirm, describeChanges } from "./preview.js";
 import { conflict, restore } from "./restore.js";
-import { stampOf } from "./trail.js";
+import { drifted, stampOf } from "./trail.js";
 
 export interface UndoOptions {
   /** Is shown what the undo would change; the `statements` are those of the edit. Without it, the undo is applied. */
@@ -41,13 +41,14 @@ export async function undoEdit(gateway: Gateway, id: string | undefined, confirm
   }
   const { entry, path } = await choose(gateway, id);
   checkUndoable(entry);
-  const reverse = async (tx: Transaction): Promise<Pick<UndoAnswer, "changes" | "warnings">> => {
-    const { tracker, warnings } = await restore(tx, entry).catch(asConflict);
-    return { changes: changesOf(tracker), warnings };
+  const trail = drifted(entry, await driftSince(entry));
+  const reverse = async (tx: Transaction): Promise<Pick<UndoAnswer, "changes" | "warnings"> & { drift: Drift }> => {
+    const { tracker, warnings, drift } = await restore(tx, trail).catch(asConflict);
+    return { changes: changesOf(tracker), warnings, drift };
   };
   if (confirm) {
-    const trial = await editing(gateway, reverse);
-    if ((await confirm({ statements: entry.statements, ...trial, undoable: false })) !== true) {
+    const { changes, warnings } = await editing(gateway, reverse);
+    if ((await confirm({ statements: entry.statements, changes, warnings, undoable: false })) !== true) {
       return { answer: "Nothing was changed.", id: entry.id, applied: false, changes: [], warnings: [] };
     }
   }
@@ -61,7 +62,7 @@ export async function undoEdit(gateway: Gateway, id: string | undefined, confirm
     const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
     checkUndoable(isTaken && latest.state === "applied" ? { ...latest, state: "undoing" } : isTaken ? latest : entry);
     const done = await reverse(tx);
-    return { ...done, entry: { ...entry, state: "undoing" as const, undo: await stampOf(tx) } };
+    return { ...done, entry: { ...entry, state: "undoing" as const, undo: await stampOf(tx), drift: done.drift } };
   });
   const answer = `Edit ${entry.id} was undone${changes.length > 0 ? `: ${describeChanges(changes)}` : ""}.`;
   return { answer, id: entry.id, applied: true, changes, warnings };
@@ -111,6 +112,17 @@ async function choose(gateway: Gateway, id: string | undefined): Promise<{ entry
   }
   why ||= files.length > 0 ? " The journal's edits were made on a different database." : "";
   throw new EditError("nothing_to_undo", `There is no edit to undo on ${database.label}.${why}`);
+}
+
+/** A later entry that cannot be read only makes the undo stricter. */
+async function driftSince({ id, database }: Entry): Promise<Drift> {
+  const drifts: Drift[] = [];
+  for (const file of await entryFiles()) {
+    if (file.id === id) break;
+    const later = await readEntry(file.path).catch(() => undefined);
+    if (later?.state === "undone" && isSameDatabase(later.database, database)) drifts.push(later.drift ?? []);
+  }
+  return drifts.flat();
 }
 
 function checkUndoable({ id, state, obstacle }: Entry): void {

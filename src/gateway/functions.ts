@@ -60,6 +60,23 @@ const HARMFUL = /^(crosstab\d?|connectby|xpath_table|pg_current_xact_id|txid_cur
 /** Where the catalogue cannot be read, `alias.name` is taken for a column unless it looks like one of these. */
 const SUSPECT = /^(pg_|lo_|dblink|brin_|gin_clean|ts_stat$|nextval$|setseed$)/;
 
+const WRITES = /\b((insert|merge)\s+into|delete\s+from|update(\s+\S+){1,4}\s+set|truncate|(drop|alter)\s+table)\s/i;
+
+/** Where the catalogue cannot be read, these families of PostgreSQL's own functions pass too. None has an effect. */
+const PLAIN = new RegExp(
+  `^(${`
+    (jsonb?|array|regexp|regr|covar|bit|make|justify|range|enum|inet|string_to|date|uuid_extract)_\\w+ to_(ascii|bin|hex|oct|reg\\w+)
+    a?(sin|cos|tan|cot)2?[dh]? cbrt degrees factorial gcd lcm log10 min_scale pi pow radians scale trim_(array|scale)
+    ascii (character|octet)_length chr convert(_from|_to)? decode encode normalize overlay quote_\\w+ sha\\d+ unistr
+    any_value nth_value num_(non)?nulls generate_subscripts isfinite (statement|transaction)_timestamp
+    (int[48]|num|ts|tstz|date)range isempty (lower|upper)_in[cf] (plain|phrase|websearch_)to_tsquery ts_(headline|rank(_cd)?)
+    has_\\w+_privilege (col|obj)_description current_schemas? format_type pg_(backend_pid|column_size|postmaster_start_time)
+    pg_get_(expr|userbyid|\\w+def)`
+    .trim()
+    .split(/\s+/)
+    .join("|")})$`,
+);
+
 export function needsLookup(call: Call): boolean {
   return !(call.form === "call" && EVERYDAY.has(call.name) && (call.schema ?? "pg_catalog") === "pg_catalog");
 }
@@ -107,7 +124,8 @@ export function candidates(call: Call, catalogue: FunctionEntry[]): FunctionEntr
 export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined): void {
   for (const call of calls) {
     if (!catalogue) {
-      if (isHarmless(call.name) || (call.form !== "call" && !SUSPECT.test(call.name))) continue;
+      if (isHarmless(call.name) || PLAIN.test(call.name) || (call.form !== "call" && !SUSPECT.test(call.name)))
+        continue;
       throw new SqlSafetyError(
         "function_refused",
         `${call.name}() is refused: pg_proc could not be read, so there is no telling whether it has side effects.`,
@@ -120,6 +138,14 @@ export function checkCalls(calls: Call[], catalogue: FunctionEntry[] | undefined
       );
     }
   }
+}
+
+/** A host may have no read-only transaction to leave it to, so there a user's function that plainly writes is refused. */
+export function checkWriters(calls: Call[], catalogue: FunctionEntry[] = []): void {
+  const writes = ({ volatile, source }: FunctionEntry): boolean =>
+    volatile && WRITES.test(source?.replace(/--.*|\/\*[\s\S]*?\*\//g, " ") ?? "");
+  const writer = calls.find((call) => candidates(call, catalogue).some(writes));
+  if (writer) throw new SqlSafetyError("function_refused", `${writer.name}() is refused: it changes data.`);
 }
 
 export function mayDoHarm({ name, volatile, shipped, language }: FunctionEntry): boolean {

@@ -6,7 +6,7 @@ import { parse, type Statement } from "../sql/parse.js";
 import { as } from "../sql/tree.js";
 import type { Driver, Isolation, Transaction } from "./driver.js";
 import { tooLarge } from "./failure.js";
-import { checkCalls, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
+import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
 import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
 import { checkKinds, OWN, type Policy, READ } from "./policy.js";
 import type { Rows } from "./rows.js";
@@ -63,6 +63,7 @@ export class Gateway {
     const calls = callsIn(statement.tree).filter(needsLookup);
     const functions = await this.lookUp(calls);
     checkCalls(calls, functions);
+    if (this.#driver.kind === "host" && policy === READ) checkWriters(calls, functions);
     return { ...statement, policy, functions };
   }
 

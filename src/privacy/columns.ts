@@ -1,6 +1,7 @@
 import { UsageError } from "../errors.js";
 import { type Column, fullName, type Snapshot, type Table } from "../schema/snapshot.js";
 import { singular, wordsOf } from "../schema/words.js";
+import type { Kin } from "./kin.js";
 
 /** What a model may not see. The user always sees everything. */
 export interface PrivacyOptions {
@@ -38,9 +39,11 @@ export class PrivateColumns {
   readonly #cleared: Set<string>;
   /** The names of those in the snapshot. */
   readonly names: ReadonlySet<string>;
+  /** Those that were named in a view. */
+  readonly inViews: { view: Table; name: string }[];
   readonly #known: Set<string>;
 
-  constructor(snapshot: Snapshot | undefined, options: PrivacyOptions) {
+  constructor(snapshot: Snapshot | undefined, options: PrivacyOptions, kin: Kin = { beneath: [], inherited: [] }) {
     const resolve = (option: "private" | "public", specs = options[option] ?? []): Set<string> => {
       if (Array.isArray(specs) && specs.every((spec) => typeof spec === "string")) {
         return new Set(specs.flatMap((spec) => columnsNamed(spec, snapshot)));
@@ -48,9 +51,13 @@ export class PrivateColumns {
       throw new UsageError("invalid_option", `${option} must be a list of names, such as ["users.email"].`);
     };
     this.#named = resolve("private");
+    for (const [table, column] of kin.beneath) this.#named.add(`${table}\0${column}`);
     this.#cleared = resolve("public");
     const tables = snapshot?.tables ?? [];
-    this.#followForeignKeys(tables);
+    this.inViews = tables
+      .filter(({ kind }) => kind.endsWith("view"))
+      .flatMap((view) => view.columns.flatMap(({ name }) => (this.#named.has(key(view, name)) ? { view, name } : [])));
+    this.#followLinks(tables, kin);
     const covered = tables.flatMap((table) => table.columns.filter((column) => this.covers(table, column)));
     this.names = new Set(covered.map((column) => column.name));
     this.#known = new Set(tables.flatMap((table) => table.columns.map((column) => column.name)));
@@ -74,11 +81,12 @@ export class PrivateColumns {
     );
   }
 
-  /** Both ends of a foreign key hold the same values. */
-  #followForeignKeys(tables: Table[]): void {
+  /** Both ends of a foreign key hold the same values, and a parent shows those of its children. */
+  #followLinks(tables: Table[], { inherited }: Kin): void {
     const pairs = tables
       .flatMap((table) => table.links.filter((link) => link.declared && link.from === table))
       .flatMap(({ from, columns, to, targets }) => columns.map((name, at) => [key(from, name), key(to, targets[at])]));
+    for (const [child, parent, column] of inherited) pairs.push([`${child}\0${column}`, `${parent}\0${column}`]);
     for (const table of tables) {
       const secrets = table.links.length > 0 ? table.columns.filter((column) => this.covers(table, column)) : [];
       for (const { name } of secrets) this.#named.add(key(table, name));

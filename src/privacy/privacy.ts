@@ -9,6 +9,7 @@ import { parse, type Statement } from "../sql/parse.js";
 import { as, nodesOf } from "../sql/tree.js";
 import { type PrivacyOptions, PrivateColumns } from "./columns.js";
 import { Exposure, type Secrets } from "./exposure.js";
+import { inheritedColumns, madeOf } from "./kin.js";
 import { readSources } from "./sources.js";
 
 /** Stands between stored values and a model. What it cannot prove clean, it withholds. */
@@ -19,13 +20,23 @@ export class Privacy {
   readonly #columns: PrivateColumns;
   readonly #secrets: Secrets;
 
-  constructor(
+  static async open(gateway: Gateway, snapshot: Snapshot | undefined, options: PrivacyOptions): Promise<Privacy> {
+    const named = new PrivateColumns(snapshot, options);
+    const beneath = await Promise.all(named.inViews.map(({ view, name }) => madeOf(gateway, view, name)));
+    const inherits = options.private?.length && snapshot?.tables.some((table) => table.parent || table.partitions[0]);
+    const kin = { beneath: beneath.flat(), inherited: inherits ? await inheritedColumns(gateway) : [] };
+    const columns = kin.beneath.length + kin.inherited.length > 0 ? new PrivateColumns(snapshot, options, kin) : named;
+    return new Privacy(gateway, columns, snapshot, options);
+  }
+
+  private constructor(
     private readonly gateway: Gateway,
+    columns: PrivateColumns,
     snapshot: Snapshot | undefined,
     options: PrivacyOptions,
   ) {
     this.noRows = Boolean(options.noRows);
-    this.#columns = new PrivateColumns(snapshot, options);
+    this.#columns = columns;
     this.#secrets = {
       isPrivate: ({ line }, { name, type }) => this.noRows || this.#columns.has(line, name, type),
       exist: this.#hidesAny || !snapshot,

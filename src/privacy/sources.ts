@@ -26,7 +26,7 @@ export interface Sources {
   /** What functions' bodies mention. A function may set its own search path, so every schema counts. */
   mentioned: Relation[];
   functions: FunctionEntry[];
-  /** The user's own operators, each with the name of its function. */
+  /** The user's own operators and the types of their own casts, each with the name of its function. */
   operators: [operator: string, calls: string][];
 }
 
@@ -110,8 +110,12 @@ function sourcesSql(ranges: string[], words: string[], routines: string[]): stri
       'relations', (SELECT coalesce(json_agg(relations), '[]') FROM relations),
       'functions', (${lookupSql(routines)})::json -> 'functions',
       'operators', (
-        SELECT coalesce(json_agg(json_build_array(o.oprname, p.proname)), '[]')
-        FROM pg_catalog.pg_operator o JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
-        WHERE o.oprname = ANY (${list(routines)}::name[]) AND o.oprnamespace <> 'pg_catalog'::regnamespace)
+        SELECT coalesce(json_agg(json_build_array(o.name, p.proname)), '[]') FROM (
+          SELECT oprname, oprcode::oid FROM pg_catalog.pg_operator WHERE oprnamespace <> 'pg_catalog'::regnamespace
+          UNION ALL
+          SELECT t.typname, k.castfunc FROM pg_catalog.pg_cast k JOIN pg_catalog.pg_type t ON t.oid = k.casttarget
+          WHERE t.typnamespace <> 'pg_catalog'::regnamespace
+        ) o (name, calls) JOIN pg_catalog.pg_proc p ON p.oid = o.calls
+        WHERE o.name = ANY (${list(routines)}::name[]))
     ))::text`;
 }

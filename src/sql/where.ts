@@ -74,7 +74,9 @@ class Scope {
     if (everything && right?.sval && everything.test(right.sval.sval ?? "")) return !operator.startsWith("!");
     if (kind === "AEXPR_OP" && operator === "=" && left?.ival && right?.ival) return left.ival.ival === right.ival.ival;
     const others = as(rexpr, "List")?.items ?? as(rexpr, "A_ArrayExpr")?.elements ?? [rexpr];
-    const same = others.map((other) => this.#shape(other) === this.#shape(lexpr));
+    const same = others.map(
+      (other) => this.#shape(other) === this.#shape(lexpr) && rounding(other) === rounding(lexpr),
+    );
     if (!(kind === "AEXPR_IN" || kind === "AEXPR_OP_ANY" ? same.includes(true) : !same.includes(false)))
       return undefined;
     if (kind === "AEXPR_DISTINCT" || /^(<>|<|>|NOT BETWEEN.*)$/.test(operator)) return false;
@@ -178,6 +180,13 @@ function aliasOf({ alias, relname }: RangeVar): string | undefined {
 function bare<T extends Node | undefined>(node: T): Node | T {
   const inner = as(node, "TypeCast")?.arg;
   return inner ? bare(inner) : node;
+}
+
+/** A cast that may lose part of a value: `at = at::date` picks the rows at midnight. */
+function rounding(node: Node | undefined): string {
+  const { names, typmods } = as(node, "TypeCast")?.typeName ?? {};
+  const type = nameParts(names).at(-1) ?? "";
+  return typmods || /^(date|int\d|float4)$/.test(type) ? shapeOf([type, typmods]) : "";
 }
 
 function branches(node: Node, boolop: string): Node[] {

@@ -30,6 +30,39 @@ describe.skipIf(lacksServer())("edit", () => {
   }
 
   describe("on a Database", () => {
+    test("passes over BEGIN and COMMIT, and drops the plan at a ROLLBACK", async () => {
+      const { done } = await run(box.db, ["BEGIN", REFUND, CUSTOMER, "ROLLBACK", "BEGIN", CUSTOMER, "COMMIT"]);
+      expect(done).toMatchObject({ queries: [CUSTOMER], warnings: [] });
+      expect(tally(done.changes)).toEqual(["insert 1 customers"]);
+    });
+
+    test.each([
+      ["UPDATE orders SET total = 0 WHERE id = 99", /met no rows.*id = 99/],
+      ["UPDATE orders SET total = 0", /has no WHERE/],
+      ["TRUNCATE orders", /TRUNCATE is refused/],
+    ])("warns that %s was left out", async (sql, warning) => {
+      expect((await run(box.db, [sql, CUSTOMER])).done.warnings).toEqual([expect.stringMatching(warning)]);
+    });
+
+    test("tells two writes apart by the spaces in a string", async () => {
+      const writes = ["a b", "a  b"].map(
+        (name) => `INSERT INTO orders (id, status) VALUES (length('${name}') + 5, '')`,
+      );
+      expect((await run(box.db, writes)).done.changes[0].count).toBe(2);
+    });
+
+    test("names the column of an error whose message is withheld", async () => {
+      const { told } = await run(box.db, ["INSERT INTO customers VALUES (9)"], { private: ["orders.status"] });
+      expect(told()[0]).toMatch(/table customers, column name.*withheld/);
+    });
+
+    test("is reported even if its turn cannot be saved", async () => {
+      const store = { load: async () => [], append: () => Promise.reject(new Error("gone")) };
+      const { done, events } = await run(box.db, [REFUND], { store });
+      expect(done.undoId).toBeDefined();
+      expect(events).toContainEqual({ type: "notice", text: "This turn was not saved. gone" });
+    });
+
     test("lets the model read and write, and reports what the database did and not what the model says", async () => {
       const { done, told, events } = await run(box.db, [LOOK, `${REFUND} RETURNING *`]);
       expect(done).toMatchObject({
@@ -182,6 +215,23 @@ describe.skipIf(lacksServer())("edit", () => {
       expect(done).toMatchObject({ applied: true, changes: [], results: [{ rows: [[null]] }] });
       expect(done.warnings).toEqual(["The QueryFn gave no count for the UPDATE on orders."]);
       expect((await run((await host()).query, ["DELETE FROM orders WHERE id = 99"])).done.applied).toBe(false);
+    });
+
+    test.each([[undefined], [{ columns: ["n"], rows: [{ n: 7 }] }]])("takes %j for no count", async (reply) => {
+      const { query } = await host();
+      const { done } = await run(async (sql) => (sql === REFUND ? reply : query(sql)), [REFUND]);
+      expect(done).toMatchObject({ applied: true, changes: [], warnings: [expect.stringContaining("no count")] });
+    });
+
+    test("neither sends again nor denies a write whose answer was lost", async () => {
+      const { query, writes } = await host();
+      const lossy = async (sql: string) => {
+        const result = await query(sql);
+        if (writes.length > 0) throw new Error("Connection terminated unexpectedly");
+        return result;
+      };
+      await expect(run(lossy, [REFUND, `${REFUND};`])).rejects.toMatchObject({ code: "outcome_unknown" });
+      expect(writes).toEqual([REFUND]);
     });
 
     test("refuses a cap that it could not keep", async () => {

@@ -175,6 +175,71 @@ describe.skipIf(lacksServer())("an edit", () => {
     expect(await box.rows("SELECT status FROM orders WHERE id = 1")).toEqual([["paid"]]);
   });
 
+  test("after another is undone too, though a trigger stamped the row in the first undo", async () => {
+    await box.run(trigger("BEFORE UPDATE ON orders", "NEW.total := OLD.total + 1; RETURN NEW"));
+    for (const status of "abc") await box.write(`UPDATE orders SET status = '${status}' WHERE id = 1`);
+    await undo(box.db);
+    await undo(box.db);
+    expect(await box.rows("SELECT status FROM orders WHERE id = 1")).toEqual([["a"]]);
+    await box.run("UPDATE orders SET status = status WHERE id = 1");
+    await expect(undo(box.db)).rejects.toMatchObject({ code: "undo_conflict" });
+  });
+
+  test("says beforehand what a trigger will write in the undo", async () => {
+    await box.run(trigger("AFTER INSERT ON orders", "UPDATE customers SET name = 'x' WHERE id = 1; RETURN NULL"));
+    const { preview } = await box.write("DELETE FROM orders WHERE id = 1");
+    expect(preview.warnings).toContain("Undo sets off changes of its own: 1 row updated in customers.");
+  });
+
+  test("is not undone if a trigger would then delete rows that came after it", async () => {
+    const body = "DELETE FROM notes WHERE customer = OLD.id; RETURN NULL";
+    await box.run(`CREATE TABLE notes (customer int); ${trigger("AFTER DELETE ON customers", body)}`);
+    const { undoId } = await box.write("INSERT INTO customers VALUES (9, 'New')");
+    const later = await box.run("INSERT INTO notes VALUES (9)");
+    await expect(undo(box.db, undoId)).rejects.toThrow("A trigger would delete rows of notes");
+    expect(await box.dump()).toEqual(later);
+  });
+
+  test("puts a parent back before the child whose trigger looks for it", async () => {
+    const body = "PERFORM FROM customers WHERE id = NEW.customer; ASSERT FOUND; RETURN NEW";
+    await box.run(trigger("BEFORE INSERT ON orders", body));
+    expect((await box.write("DELETE FROM customers WHERE id = 1")).preview.undoable).toBe(true);
+    await undo(box.db);
+    expect(await box.dump()).toEqual(original);
+  });
+
+  test.each(["", "CONCURRENTLY"])("may have a trigger REFRESH MATERIALIZED VIEW %s", async (how) => {
+    await box.run(`CREATE MATERIALIZED VIEW m AS TABLE orders; CREATE UNIQUE INDEX ON m (id);
+      ${trigger("AFTER UPDATE ON orders", `REFRESH MATERIALIZED VIEW ${how} m; RETURN NULL`)}`);
+    const { changes, undoId } = await box.write("UPDATE orders SET status = 'x' WHERE id = 1");
+    expect([tally(changes), undoId]).toEqual([["update 1 orders"], expect.any(String)]);
+  });
+
+  test("links new rows by a sequence, though a deferred trigger writes too", async () => {
+    await box.run(`CREATE TABLE o (id serial PRIMARY KEY); CREATE TABLE l (o int REFERENCES o); CREATE TABLE audit (n int);
+      CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit VALUES (1); RETURN NULL; END';
+      CREATE CONSTRAINT TRIGGER act AFTER INSERT ON o INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION act()`);
+    const sql = "WITH made AS (INSERT INTO o DEFAULT VALUES RETURNING id) INSERT INTO l TABLE made";
+    expect((await box.write(sql)).applied).toBe(true);
+  });
+
+  test("is undone in a session that reads arrays and XML otherwise", async () => {
+    const before = await box.run(
+      "CREATE TABLE t (id int, a text[], x xml); INSERT INTO t VALUES (1, '{NULL}', 'a<b/>')",
+    );
+    const odd = sandboxOn(await connect(`${box.url}?options=-carray_nulls%3Doff%20-cxmloption%3Ddocument`));
+    expect(await odd.rows("SHOW array_nulls")).toEqual([["off"]]);
+    await undo(odd.db, (await odd.write("DELETE FROM t WHERE id = 1")).undoId);
+    expect(await box.dump()).toEqual(before);
+  });
+
+  test("that picks its rows by chance is refused, while values may be random", async () => {
+    await box.run("INSERT INTO orders SELECT generate_series(4, 99)");
+    const lot = "DELETE FROM orders WHERE id IN (SELECT id FROM orders ORDER BY random() LIMIT 20)";
+    expect((await box.write(lot)).answer).toContain("meets other rows each time");
+    expect((await box.write("UPDATE orders SET total = random() WHERE id < 9")).applied).toBe(true);
+  });
+
   test("follows a row that an AFTER trigger writes again", async () => {
     const body = "UPDATE orders SET total = length(status) WHERE id = NEW.id; RETURN NULL";
     await box.run(`UPDATE orders SET total = length(status); ${trigger("AFTER UPDATE OF status ON orders", body)}`);
@@ -211,6 +276,12 @@ describe.skipIf(lacksServer())("an edit", () => {
       "CREATE FUNCTION wipe() RETURNS text LANGUAGE sql AS 'TRUNCATE orders; SELECT 1::text'",
       "INSERT INTO customers VALUES (9, wipe())",
       /truncate or alter orders/,
+    ],
+    [
+      "a function that drops a table",
+      "CREATE TABLE spare (); CREATE FUNCTION wipe() RETURNS text LANGUAGE sql AS 'DROP TABLE spare; SELECT 1::text'",
+      "INSERT INTO customers VALUES (9, wipe())",
+      /truncate or alter a table/,
     ],
   ])("is refused where %s would hide what it does", async (_, schema, sql, reason) => {
     await box.run(schema);

@@ -46,6 +46,7 @@ const REAL = [
   "id = 1 OR id = 2",
   "status::text LIKE 'p%'",
   "NOT (id = 1)",
+  "shipping = shipping::int",
   "placed_on < now() - interval '1 year'",
   "(id, customer_id) = (1, 2)",
   "ctid = '(0,1)'",

@@ -106,7 +106,10 @@ describe.skipIf(lacksServer())("on random schemas with keys and cascades", () =>
       const story = `${schemaOf(tables)}\n${edit.join(";\n")}`;
 
       const done = await box.write(edit);
-      expect([await box.dump(), done.warnings], story).toEqual([bare, []]);
+      expect([await box.dump(), done.warnings.filter((text) => !text.includes("met no rows"))], story).toEqual([
+        bare,
+        [],
+      ]);
       const side = (name: string) =>
         done.preview.changes.flatMap(({ table, rows }) =>
           rows.flatMap((row) => (row[name] ? line(table, row[name]) : [])),

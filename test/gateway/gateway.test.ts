@@ -146,6 +146,17 @@ describe("a host's function", () => {
     ]);
   });
 
+  test.each([
+    ["Europe/Berlin", "2024-02-29T00:00:00.000+01:00"],
+    ["America/Chicago", "2024-02-29T00:00:00.000-06:00"],
+  ])("keeps the day of a date that its driver read in %s", async (zone, local) => {
+    vi.stubEnv("TZ", zone);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const rows = [new Date(2024, 1, 29), new Date("2024-02-29"), Infinity].map((day) => ({ day, days: [day] }));
+    const { cells } = await gatewayFor(async (): Promise<any> => ({ columns: ["day", "days"], rows })).read("SELECT");
+    expect(cells).toEqual([local, "2024-02-29T00:00:00.000Z", "Infinity"].map((day) => [day, `["${day}"]`]));
+  });
+
   test.each([[undefined], [{ rows: [] }], [{ columns: ["a"], rows: [[1]] }], [{ columns: ["a"], rows: [null] }]])(
     "that gives %j is told of the right shape",
     async (result: any) => {

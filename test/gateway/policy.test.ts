@@ -101,16 +101,13 @@ describe("as a superuser", () => {
 });
 
 describe("the policy alone, over a host's function that has no transaction", () => {
-  // A user's own function is the transaction's to stop.
-  const harmful = HARMFUL.filter((sql) => sql !== "SELECT purge_hits()");
-
   test("hands the host nothing harmful", async () => {
     const sent: string[] = [];
     const bare = gatewayFor((sql) => {
       sent.push(sql);
       return host(sql);
     });
-    for (const sql of harmful) await expect(bare.read(sql), sql).rejects.toThrow();
+    for (const sql of HARMFUL) await expect(bare.read(sql), sql).rejects.toThrow();
     expect(sent.filter((sql) => !sql.includes("FROM pg_catalog.pg_proc"))).toEqual([]);
   });
 
@@ -120,8 +117,22 @@ describe("the policy alone, over a host's function that has no transaction", () 
 
   test("fails closed where the catalogue cannot be read, while everyday functions still work", async () => {
     const blind = gatewayFor((sql) => (sql.includes("pg_proc") ? Promise.reject(new Error("denied")) : host(sql)));
-    for (const sql of harmful) await expect(blind.admit(sql), sql).rejects.toThrow();
+    for (const sql of HARMFUL) await expect(blind.admit(sql), sql).rejects.toThrow();
     expect((await blind.read("SELECT upper(min(c.name)) FROM customers c")).cells).toEqual([["ALDER WORKS"]]);
+    await blind.admit("SELECT json_object_agg(to_hex(1), pi()), regexp_count('a', 'a'), nth_value(1, 1) OVER ()");
+  });
+
+  test.skipIf(lacksServer())("lets none of the server's harmful functions by for want of a catalogue", async () => {
+    const { rows } = await run(`SELECT DISTINCT proname AS name, pronargs AS count FROM pg_proc
+      WHERE provolatile = 'v' AND pronamespace = 'pg_catalog'::regnamespace AND 'internal'::regtype <> ALL (proargtypes)`);
+    const blind = gatewayFor(() => Promise.reject(new Error("denied")));
+    const passed: string[] = [];
+    for (const { name, count } of rows) {
+      const sql = `SELECT ${quoteName(name)}(${Array(Number(count)).fill("NULL")})`;
+      if (await blind.admit(sql).catch(() => false)) passed.push(sql);
+    }
+    expect(passed).toContain("SELECT random()");
+    await gateway.admit(`SELECT ${passed.map((sql) => `(${sql})`)}`);
   });
 });
 

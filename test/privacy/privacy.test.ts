@@ -36,9 +36,18 @@ const { db, run, host } = await testDatabase(`
   CREATE FUNCTION reach(people) RETURNS text LANGUAGE sql AS 'SELECT $1.email';
   CREATE FUNCTION email_of(int) RETURNS text LANGUAGE sql AS 'SELECT email FROM people WHERE id = $1';
   CREATE OPERATOR @@@ (RIGHTARG = int, FUNCTION = email_of);
+  CREATE TYPE card AS (line text);
+  CREATE FUNCTION card_of(int) RETURNS card LANGUAGE sql AS 'SELECT email FROM people WHERE id = $1';
+  CREATE CAST (int AS card) WITH FUNCTION card_of;
+  CREATE TABLE dated (since date);
+  CREATE TABLE reachable (phone text);
+  CREATE TABLE agents (id int) INHERITS (dated, reachable);
+  INSERT INTO agents VALUES (NULL, 'zqx phone', 1);
   CREATE FUNCTION twice(int) RETURNS int LANGUAGE sql AS 'SELECT $1 * 2';
   ANALYZE`);
-const PRIVATE = { private: ["people.email", "PUBLIC.People.pay", '"people"."profile"', "visits.address"] };
+const PRIVATE = {
+  private: ["people.email", "PUBLIC.People.pay", '"people"."profile"', "visits.address", "agents.phone"],
+};
 const OPEN = { public: ["people.password_hash", "api_keys.key"] };
 
 const RESULTS = [
@@ -91,6 +100,8 @@ const RESULTS = [
   "SELECT dynamic()",
   "SELECT * FROM everyone()",
   "SELECT @@@ 1",
+  "SELECT 1::card",
+  "SELECT phone FROM reachable",
   "SELECT table_to_xml('people', true, true, '')",
   "SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'people'",
   "SELECT s FROM pg_stats s WHERE tablename LIKE 'people_lower%'",
@@ -173,6 +184,12 @@ describe.each([
     ];
     for (const tools of [true, false]) expect(await leaks(db, filters, options, tools)).toEqual([]);
   });
+});
+
+test("a private column of a view covers what it is made of, and no more", async () => {
+  const options = { private: ["cards.line", ...PRIVATE.private.slice(1)] };
+  expect(await leaks(db, ["SELECT * FROM people", "TABLE contacts", "TABLE letters"], options)).toEqual([]);
+  expect(await toolText(db, "SELECT who FROM cards", options)).toContain("Alder");
 });
 
 test("no marker reaches a model without tools", async () => {
