@@ -34,7 +34,7 @@ export const READ_ALTERED: Command = {
 export function checkUnaltered(before: Outcome | undefined, after: Outcome | undefined): void {
   const [relations, table] = after?.cells[0] ?? [];
   if (!table && relations === before?.cells[0]?.[0]) return;
-  const message = `The statement is refused: a function or a trigger that it runs would truncate or alter ${table ?? "a table"}.`;
+  const message = `The statement is refused: a function or a trigger that it runs would truncate or alter ${table ?? "a table"}, or lock it whole.`;
   throw new SqlSafetyError("statement_refused", message);
 }
 

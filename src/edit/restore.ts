@@ -43,14 +43,15 @@ export async function restore(tx: Transaction, trail: Trail): Promise<Restored> 
     await reach(tracker, onlyDeleted ? parentsFirst(first, tracker.catalogue) : [first], goals);
   }
   await tracker.settle();
-  checkOthers(tracker, new Set(rows), trail);
+  const edited = new Set(rows);
+  checkOthers(tracker, edited, trail);
   const goals = [...originals(trail)].map(([row, image]) => ({ row: rows[row] as Row, image }));
   const drift = goals.flatMap(({ row: { table, now }, image }) =>
     image && now && now.image !== image && table.keys.length > 0
       ? { table: qualifiedName(table), from: image, to: now.image }
       : [],
   );
-  return { tracker, warnings: [...shortfalls(tracker, goals), ...triggersWork(tracker, trail)], drift };
+  return { tracker, warnings: [...shortfalls(tracker, goals), ...triggersWork(tracker, edited, trail)], drift };
 }
 
 /** With no trigger, what is left of the server's tally is only a cascade that met a row twice. */
@@ -59,11 +60,17 @@ function triggered({ catalogue, unseen }: Tracker): Trail["unseen"] {
 }
 
 /** What triggers wrote to other rows in the edit, and what they write in the undo, which may or may not reverse it. */
-function triggersWork(tracker: Tracker, { unseen }: Trail): string[] {
+function triggersWork(tracker: Tracker, edited: Set<Row>, { unseen }: Trail): string[] {
   const own = triggered(tracker);
   const inverse = { insert: "delete", update: "update", delete: "insert" };
   const described = (change: Trail["unseen"][0]): string => describeChange({ ...change, cause: "statement" });
-  const left = unseen.map((change) => {
+  // Rows that a trigger made go by cascade with the row that they were made for.
+  const gone = [...tracker.rows].filter((row) => !edited.has(row) && !row.now);
+  const standing = unseen.flatMap((change) => {
+    const swept = change.operation === "insert" ? gone.filter(({ table }) => table.label === change.table).length : 0;
+    return change.count > swept ? { ...change, count: change.count - swept } : [];
+  });
+  const left = standing.map((change) => {
     const answered = own.some(
       ({ table, operation }) => table === change.table && operation === inverse[change.operation],
     );

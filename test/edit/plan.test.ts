@@ -200,6 +200,14 @@ describe.skipIf(lacksServer())("an edit", () => {
     expect(await box.dump()).toEqual(later);
   });
 
+  test("does not say that a trigger's row will stay, if a cascade takes it back", async () => {
+    await box.run(trigger("AFTER INSERT ON customers", "INSERT INTO orders VALUES (9, NEW.id); RETURN NULL"));
+    const { preview } = await box.write("INSERT INTO customers VALUES (9, 'New')");
+    expect(preview.warnings).toEqual([expect.stringContaining("The trigger act")]);
+    await undo(box.db);
+    expect(await box.dump()).toEqual(original);
+  });
+
   test("puts a parent back before the child whose trigger looks for it", async () => {
     const body = "PERFORM FROM customers WHERE id = NEW.customer; ASSERT FOUND; RETURN NEW";
     await box.run(trigger("BEFORE INSERT ON orders", body));
