@@ -55,14 +55,23 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   const { brief, terse = false } = detail;
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);
-  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse);
+  // A key of a JSON object is judged as a column of that name would be.
+  const isSecret = (key: string): boolean => detail.isPrivate(table, { ...column, name: key, type: "text" });
+  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse, isSecret);
   return words.join(" ") + remark([comment, values]);
 }
 
-function describeValues({ labels }: Column, sample: Sample | undefined, terse: boolean): string | undefined {
+function describeValues(
+  { labels }: Column,
+  sample: Sample | undefined,
+  terse: boolean,
+  isSecret: (key: string) => boolean,
+): string | undefined {
   if (labels) return some(labels.map(quoteText), MOST.labels);
   if (sample?.keys.size) {
-    const keys = [...sample.keys].map(([key, values]) => `${JSON.stringify(key)}: ${values.slice(0, 3).join("|")}`);
+    const keys = [...sample.keys].map(
+      ([key, values]) => `${JSON.stringify(key)}: ${isSecret(key) ? "private" : values.slice(0, 3).join("|")}`,
+    );
     return `{${some(keys, MOST.keys)}}`;
   }
   const first = sample?.values.find((value) => value.trim());

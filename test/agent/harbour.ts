@@ -6,7 +6,7 @@ import * as open from "../../src/model/open.js";
 /** Small enough to know every answer by heart. */
 export const HARBOUR = `
 CREATE TYPE rig AS ENUM ('sloop', 'ketch');
-CREATE TABLE ports (id int PRIMARY KEY, name text, country text);
+CREATE TABLE ports (id serial PRIMARY KEY, name text, country text);
 CREATE TABLE boats (
   id int PRIMARY KEY, name text, port_id int REFERENCES ports, length int, crew_count int, rig rig, launch_date date,
   price numeric, hull_no text);

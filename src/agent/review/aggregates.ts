@@ -1,16 +1,15 @@
-import { isKey, isPartOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
-import type { Column, Table } from "../../schema/snapshot.js";
-import { isFiller, stem, termsOf, wordsOf } from "../../schema/words.js";
+import { isPartOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import { type Mend, spanOf } from "../repair/site.js";
-import { type Asked, isQueryWord } from "./asked.js";
-import { nameOf, type Query } from "./query.js";
-import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import { spanOf } from "../repair/site.js";
+import { type Asked, wordsAfter } from "./asked.js";
+import { measuresNamed } from "./counts.js";
+import type { Query } from "./query.js";
+import { GRAVE, LIKELY, type Suspicion } from "./suspicion.js";
 
-// What a question says about counting, summing and grouping, set against what its query does.
+// What a question says about averages, totals, groups and ratios, set against what its query does.
 
-export const COUNT = /\b(how many|(?<!(?:phone|cell|house|flight|order|serial|account) )numbers? of|count(?:s| of)?)\b/;
 const EACH = /\b(each|per|every|by)\b/;
 const CUES = {
   avg: /\b(average|mean|avg)\b/,
@@ -19,93 +18,6 @@ const CUES = {
   min: /\b(min|minimum)\b/,
 };
 const MEANING = { avg: "an average", sum: "a total", max: "a maximum", min: "a minimum" };
-
-/** The few words after a cue, which say what it applies to. */
-export function wordsAfter(prose: string, cue: RegExp, most = 3): string[] {
-  const found = cue.exec(prose);
-  const rest = found ? wordsOf(prose.slice(found.index + found[0].length).split(/[.?…]/)[0] ?? "") : [];
-  const from = rest.findIndex((word) => !isFiller(word) && !isQueryWord(word));
-  const words = from < 0 || from > 4 ? [] : rest.slice(from, from + most);
-  const end = words.findIndex((word) => isFiller(word));
-  return end < 0 ? words : words.slice(0, end);
-}
-
-/** The numeric columns of the query's tables that the words name, or that their comments describe so. */
-export function measuresNamed(words: string[], { tables }: Pick<Query, "tables">): [Table, Column][] {
-  const describes = ({ comment = "" }: Column): boolean =>
-    words.length > 0 && words.slice(0, 2).every((word) => termsOf(comment).includes(stem(word)));
-  return tables.flatMap((table) =>
-    table.columns
-      .filter((column) => column.family === "number" && !isKey(table, column) && !/id$/i.test(column.name))
-      .filter((column) => namesColumn([...words, "number", "count"], table, column) || describes(column))
-      .filter((column) => describes(column) || words.some((word) => isPartOf(word, column.name)))
-      .map((column): [Table, Column] => [table, column]),
-  );
-}
-
-export function counting({ prose }: Asked, query: Query): Suspicion[] {
-  if (!COUNT.test(prose)) return [];
-  const words = wordsAfter(prose, COUNT);
-  const namesTable = query.snapshot.tables.some(({ name }) => words.length > 0 && spells(words, name));
-  const held = namesTable ? [] : measuresNamed(words, query);
-  const [count, ...otherCounts] = query.calls("count");
-  const isUsed = ([, column]: [Table, Column]): boolean => query.columns.includes(column);
-  const isTaken = ([, column]: [Table, Column]): boolean =>
-    query.uses.some((use) => use.column === column && !query.isListed(use));
-
-  if (count && held.length > 0 && !held.some(isTaken) && !/\b(different|distinct|unique)\b/.test(prose)) {
-    const text = `The query counts rows, though ${held[0]?.[1].name} seems to hold the number that is asked for.`;
-    const mends = held.map(([table, column]) => ({
-      splices: [count, ...otherCounts].map((call) => ({
-        ...query.text.call(call.location ?? 0),
-        text: `sum(${query.nameFor(table, column)})`,
-      })),
-      why: text,
-    }));
-    return [{ weight: LIKELY, text, mends }];
-  }
-  if (count || query.calls("sum").length > 0 || held.some(isUsed)) return [];
-  const measures = query.uses.filter(({ table, column }) => column.family === "number" && !isKey(table, column));
-  if (measures.some(({ column }) => /num|count|qty|quantity|total/i.test(column.name))) return [];
-  const text = "The question asks for a number of things, and the query counts nothing.";
-  return [{ weight: namesTable ? GRAVE : SLIGHT, text, mends: [counted(prose, query, text)] }];
-}
-
-function counted(prose: string, query: Query, why: string): Mend | undefined {
-  const { top, outputs } = query;
-  if (!top || query.aggregates.length > 0) return undefined;
-  if (EACH.test(prose.replace(/\bby\b/, "")) || top.select.groupClause)
-    return { splices: [query.withOutput("count(*)")], why };
-  const { select, order, limit } = query.clauses();
-  if (limit || (COUNT.exec(prose)?.index ?? 0) > 30) return undefined;
-  const splices = [{ ...select, text: "count(*)" }, ...query.without(order)];
-  const distinct = top.select.distinctClause && query.text.tokens.findLast(({ start }) => start < select.start);
-  if (!distinct) return { splices, why };
-  const text = `count(DISTINCT ${query.text.slice(select)})`;
-  return outputs.length === 1
-    ? { splices: [{ start: distinct.start, end: select.end, text }, ...query.without(order)], why }
-    : undefined;
-}
-
-/** "How many different…" */
-export function countingKinds({ prose }: Asked, query: Query): Suspicion[] {
-  const cue = /\b(how many|number of|count( the)?) (different|distinct|unique)\b/;
-  const count = query.aggregates.find((call) => nameOf(call) === "count");
-  if (!count || !cue.test(prose) || query.outline.includes("distinct")) return [];
-  const words = wordsAfter(prose, cue, 4);
-  const text = "The question asks how many differ, and the query counts repeats too.";
-  const kinds = query.tables.flatMap((table) =>
-    table.columns
-      .filter((column) => words.some((word) => isPartOf(word, column.name)))
-      .map((column) => query.nameFor(table, column)),
-  );
-  const argument = as(count.args?.[0], "ColumnRef");
-  const mends = [...(argument ? [query.text.slice(spanOf(query.text, argument))] : []), ...kinds].map((name) => ({
-    splices: [{ ...query.text.call(count.location ?? 0), text: `count(DISTINCT ${name})` }],
-    why: text,
-  }));
-  return mends.length > 0 ? [{ weight: LIKELY, text, mends }] : [];
-}
 
 export function missingAggregates({ prose }: Asked, query: Query): Suspicion[] {
   return Object.entries(CUES).flatMap(([name, cue]): Suspicion[] => {

@@ -1,6 +1,9 @@
 import type { Match } from "../../schema/matches.js";
+import type { Snapshot } from "../../schema/snapshot.js";
 import { fold, isFiller, singular, wordsOf } from "../../schema/words.js";
+import { parse } from "../../sql/parse.js";
 import type { Task } from "../task.js";
+import { Query } from "./query.js";
 
 /** A question, read for what any query that answers it must hold. */
 export interface Asked {
@@ -18,15 +21,15 @@ export interface Asked {
   matches: Match[];
   /** All that a query may draw on, in lower case: the question, the team's notes, and recent turns with their SQL. */
   given: string;
-  /** The SQL of the turn before. */
-  previous: string | undefined;
+  /** The query of the turn before. */
+  previous: Query | undefined;
 }
 
 const ENGLISH = /\b(the|what|which|who|how|many|list|show|find|give|are|there|with|each|and)\b/i;
 const QUOTED = /(?<![\p{L}\p{N}])["'“‘`]([^"“”`\n]{1,80}?)["'”’`](?![\p{L}\p{N}])/gu;
 const NUMBER_WORDS = "zero one two three four five six seven eight nine ten eleven twelve".split(" ");
 const NUMBER = new RegExp(
-  `(?<![\\p{L}\\d.])(\\d+(?:,\\d{3})*(?:\\.\\d+)?)(?: ?(k|thousand|million|billion|%)(?!\\p{L}))?|\\b(${NUMBER_WORDS.slice(2).join("|")})\\b`,
+  `(?<![\\p{L}\\d.])(\\d+(?:,\\d{3})*(?:\\.\\d+)?)(?: ?(k|thousand|million|billion|%)(?!\\p{L}))?|\\b(${NUMBER_WORDS.slice(2).join("|")}|(?<=than )one)\\b`,
   "gu",
 );
 const SCALES: Record<string, number> = { k: 1e3, thousand: 1e3, million: 1e6, billion: 1e9, "%": 0.01 };
@@ -44,7 +47,7 @@ const QUERY_WORDS = new Set(
   provide quarter rank ratio recent record report respective result row same second see select several share since
   single small smaller sort specific start still substring such sum take them then thing through time today together
   too top total twice two type under unique until up use value very want way week well while whom why within without word
-  become became speak his her him she people person live spent paid done built say got went came took gave held put let worst year yesterday yet young younger ${NUMBER_WORDS.join(" ")}`.split(
+  go come work run buy become became speak his her him she people person live spent paid done built say got went came took gave held put let worst year yesterday yet young younger ${NUMBER_WORDS.join(" ")}`.split(
     /\s+/,
   ),
 );
@@ -53,7 +56,7 @@ export function isQueryWord(word: string): boolean {
   return QUERY_WORDS.has(word) || QUERY_WORDS.has(word.replace(/s$/, "")) || /.{3}est$/.test(word);
 }
 
-export function readQuestion({ question, briefing, past }: Pick<Task, "question" | "briefing" | "past">): Asked {
+export async function readQuestion({ question, briefing, past }: Task, snapshot: Snapshot): Promise<Asked> {
   const { notes } = briefing;
   // Lines after a whole first one explain it, and need not all be used.
   const line = /^.*[.?;](?=\s*\n)/.exec(question)?.[0] ?? question;
@@ -70,6 +73,8 @@ export function readQuestion({ question, briefing, past }: Pick<Task, "question"
     ...notes.definitions,
     ...[...notes.examples, ...earlier].map((each) => `${each.question} ${each.sql}`),
   ];
+  const sql = earlier.at(-1)?.sql;
+  const statement = sql === undefined ? undefined : await parse(sql);
   return {
     line,
     prose,
@@ -79,7 +84,7 @@ export function readQuestion({ question, briefing, past }: Pick<Task, "question"
     quoted: [...line.matchAll(QUOTED)].map(([, text = ""]) => text.replace(/[,.?]$/, "")),
     matches,
     given: fold(sources.join("\n")),
-    previous: earlier.at(-1)?.sql,
+    previous: statement && new Query(statement, snapshot),
   };
 }
 
@@ -88,4 +93,14 @@ export function numbersIn(text: string): Asked["numbers"] {
     const value = digits ? Number(digits.replaceAll(",", "")) : NUMBER_WORDS.indexOf(word);
     return { written, values: [value, value * (SCALES[scale] ?? 1)] };
   });
+}
+
+/** The few words after a cue, which say what it applies to. */
+export function wordsAfter(prose: string, cue: RegExp, most = 3): string[] {
+  const found = cue.exec(prose);
+  const rest = found ? wordsOf(prose.slice(found.index + found[0].length).split(/[.?…]/)[0] ?? "") : [];
+  const from = rest.findIndex((word) => !isFiller(word) && !isQueryWord(word));
+  const words = from < 0 || from > 4 ? [] : rest.slice(from, from + most);
+  const end = words.findIndex((word) => isFiller(word));
+  return end < 0 ? words : words.slice(0, end);
 }

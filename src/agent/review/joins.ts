@@ -90,10 +90,18 @@ export function innerForOuter(_: Asked, query: Query): Suspicion[] {
       const isJoinedOn = block
         .own("ColumnRef", source?.join?.quals ?? [])
         .some((each) => block.resolve(each)?.column === column);
-      const span = source?.join?.jointype === "JOIN_INNER" && joinSpan(query.text, source);
-      if (nulltesttype !== "IS_NULL" || !span || !(column?.notNull || isJoinedOn)) return [];
+      // A table that only leads to it drops them too.
+      const inFrom = block.own("ColumnRef", block.select.fromClause);
+      const leads = (each: Source): boolean =>
+        query.uses.every((use) => use.source !== each || inFrom.includes(use.reference));
+      const splices = block.sources.flatMap((each) => {
+        const span =
+          each.join?.jointype === "JOIN_INNER" && (each === source || leads(each)) && joinSpan(query.text, each);
+        return span ? [{ start: span.start, end: each.range?.location ?? 0, text: "LEFT JOIN " }] : [];
+      });
+      if (nulltesttype !== "IS_NULL" || !source?.join || splices.length === 0 || !(column?.notNull || isJoinedOn))
+        return [];
       const text = `Rows without a match in ${table?.ref} are looked for, but the join drops them.`;
-      const splices = [{ start: span.start, end: source.range?.location ?? 0, text: "LEFT JOIN " }];
       return [{ weight: GRAVE, text, mends: [{ splices, why: text }] }];
     }),
   );

@@ -5,8 +5,8 @@ import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import { type Mend, spanOf } from "../repair/site.js";
-import { measuresNamed } from "./aggregates.js";
 import { type Asked, numbersIn } from "./asked.js";
+import { measuresNamed } from "./counts.js";
 import { nameOf, type Query } from "./query.js";
 import { GRAVE, LIKELY, type Suspicion } from "./suspicion.js";
 

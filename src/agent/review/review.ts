@@ -1,13 +1,16 @@
-import { counting, countingKinds, grouping, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
+import { grouping, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
 import type { Asked } from "./asked.js";
 import { comparisons, contradictions, negation } from "./conditions.js";
+import { counting, countingKinds, countsForSum } from "./counts.js";
 import { bareKeys, uncovered } from "./coverage.js";
+import { followUp } from "./follow-up.js";
 import { innerForOuter, looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
+import { periods } from "./periods.js";
 import type { Query } from "./query.js";
-import { countedSubject, sharedValues, shownSubject } from "./subject.js";
+import { countedSubject, groupedSubject, repeatedListing, sharedValues, shownSubject } from "./subject.js";
 import type { Suspicion } from "./suspicion.js";
-import { inventedValues, misplacedValues, missingValues } from "./values.js";
+import { inventedValues, misplacedValues, missingValues, repeatedValues } from "./values.js";
 
 const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   offKeyJoins,
@@ -22,6 +25,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   comparisons,
   negation,
   counting,
+  countsForSum,
   countedSubject,
   shownSubject,
   sharedValues,
@@ -34,7 +38,12 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   direction,
   extremes,
   unaskedExtremes,
+  periods,
   uncovered,
+  followUp,
+  repeatedValues,
+  repeatedListing,
+  groupedSubject,
   bareKeys,
 ];
 

@@ -1,12 +1,13 @@
 import { isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { type Column, columnOf, type Table } from "../../schema/snapshot.js";
 import { quoteName } from "../../sql/quote.js";
+import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import { type Mend, spanOf } from "../repair/site.js";
-import { COUNT, wordsAfter } from "./aggregates.js";
-import type { Asked } from "./asked.js";
-import { nameOf, type Query } from "./query.js";
-import { LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import { type Asked, wordsAfter } from "./asked.js";
+import { COUNT } from "./counts.js";
+import { nameOf, type Query, type Use } from "./query.js";
+import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // A query may use the right tables, and yet list or count the rows of the wrong one.
 
@@ -93,6 +94,50 @@ export function countedSubject({ prose }: Asked, query: Query): Suspicion[] {
     .calls("count")
     .map((call) => ({ ...query.text.call(call.location ?? 0), text: `count(DISTINCT ${name})` }));
   return [{ weight: 1.5 * SLIGHT, text, mends: [{ splices, why: text }] }];
+}
+
+/** "The average for each port" is grouped by something of a port's. */
+export function groupedSubject({ prose }: Asked, query: Query): Suspicion[] {
+  const { top, aggregates } = query;
+  const words = wordsAfter(prose, /\b(each|per|every)\b/, 2);
+  const table = tableNamed(words, query);
+  const label = table && labelOf(table);
+  const listed = query.uses.filter((use) => query.isListed(use));
+  const isOf = (use: Use): boolean =>
+    use.table === table ||
+    words.some((word) => isPartOf(word, use.column.name)) ||
+    use.table.links.some((link) => link.to === table && link.columns.includes(use.column.name));
+  if (!top?.select.groupClause || aggregates.length === 0 || !label || listed.length === 0 || listed.some(isOf))
+    return [];
+  const text = `The question asks for a figure for each row of ${table.ref}, and the query groups by something else.`;
+  const splices = listed
+    .filter(({ column }) => column === listed[0]?.column)
+    .map(({ reference }) => ({ ...spanOf(query.text, reference), text: query.nameFor(table, label) }));
+  return [{ weight: GRAVE, text, mends: [{ splices, why: text }] }];
+}
+
+/** A list of things, in which a join to their many rows would give each several times. */
+export function repeatedListing(_: Asked, query: Query): Suspicion[] {
+  const { top, outputs } = query;
+  const shown = outputs.map(({ val }) => top?.column(val));
+  const [first] = shown;
+  const { distinctClause, groupClause, sortClause } = top?.select ?? {};
+  if (
+    !top ||
+    !first ||
+    distinctClause ||
+    groupClause ||
+    sortClause ||
+    shown.some((each) => each?.source !== first.source)
+  )
+    return [];
+  const repeats = first.table.links.some(
+    ({ from, to }) => to === first.table && from !== to && top.sources.some(({ table }) => table === from),
+  );
+  const text = `A join repeats the rows of ${first.table.ref}.`;
+  return repeats
+    ? [{ weight: SLIGHT / 2, text, mends: [{ splices: [insertion(top.start, "DISTINCT ")], why: text }] }]
+    : [];
 }
 
 /** "The states with both owners and vets" are those that two tables have in common, which no join of theirs gives. */

@@ -91,6 +91,24 @@ function moved(query: Query, block: Block, { literal }: Filter, { table, column,
   };
 }
 
+/** A value that is mentioned once, and must be in two columns at a time. */
+export function repeatedValues({ line }: Asked, query: Query): Suspicion[] {
+  const spans = query.conditions();
+  const filters = (query.top ? filtersOf(query.top) : []).map((filter) => ({
+    ...filter,
+    place: spans.findLast(({ start }) => start <= (filter.literal.location ?? 0)),
+  }));
+  return filters.flatMap((filter, at): Suspicion[] => {
+    const first = filters
+      .slice(0, at)
+      .find(({ value, place }) => value === filter.value && place && place !== filter.place);
+    if (!first || squash(line).split(squash(filter.value)).length > 2) return [];
+    const text = `The question mentions ${quoteText(filter.value)} once, and the query tests two columns for it.`;
+    const mends = [filter, first].flatMap(({ literal }) => query.withoutConditionAt(literal.location) ?? []);
+    return [{ weight: GRAVE, text, mends: mends.map((splice) => ({ splices: [splice], why: text })) }];
+  });
+}
+
 /** A condition on a value that nothing in the question accounts for. */
 export function inventedValues(asked: Asked, query: Query): Suspicion[] {
   if (!asked.isEnglish) return [];
@@ -104,8 +122,12 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
       );
     // A date is given by its year, or else relative to today.
     if (/^\d{4}-\d\d/.test(value)) return /\b(\d{4}|today|yesterday|ago|this|last|past|next)\b/.test(asked.given);
+    if (/^\d+ \w+$/.test(value))
+      return /\b(ago|this|last|past|next|recent|within|since|yesterday|today|older|days|weeks|months|years)/.test(
+        asked.given,
+      );
     // Codes and flags, such as 'F' and 'true', stand for words that cannot be checked.
-    if (squash(value).length <= 3 || /^(true|false|\d+ \w+)$/i.test(value)) return true;
+    if (squash(value).length <= 3 || /^(true|false)$/i.test(value)) return true;
     return wordsOf(value).some((part) =>
       words.some(
         (word) =>
@@ -119,7 +141,7 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
     const compared = block.own("A_Expr", [block.select.whereClause, block.select.havingClause]);
     const operands = compared
       .flatMap(({ rexpr }) => as(rexpr, "List")?.items ?? [rexpr])
-      .map((node) => as(node, "A_Const"));
+      .map((node) => as(as(node, "TypeCast")?.arg ?? node, "A_Const"));
     return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
       if (!operands.includes(node) || isGiven(value, isText)) return [];
       const culprit = query.text.slice(query.text.span(node.location));

@@ -1,3 +1,6 @@
+import { columnOf } from "../../schema/snapshot.js";
+import { parse } from "../../sql/parse.js";
+import { as } from "../../sql/tree.js";
 import { numbersIn } from "../review/asked.js";
 import type { Finding, Task } from "../task.js";
 import { type Lead, leadsFrom } from "./leads.js";
@@ -19,13 +22,30 @@ export async function draftChange(task: Task, write: NonNullable<Task["write"]>)
     if (!lead) break;
     const reply = await task.model.reply(lead.request);
     const sql = reply.cutOff ? undefined : sqlIn(reply.text);
-    const misfit = sql && misfitOf(task.question, sql);
+    const misfit = sql && (misfitOf(task.question, sql) ?? (await inventedKey(task, sql)));
     const result = sql && !misfit ? await write(sql) : undefined;
     if (result && !MISWRITTEN.test(result.sqlstate ?? "")) return { answer: "", results: [], warnings: [] };
     warnings = misfit ? [`The model's statement was not used. ${misfit}\n${sql}`] : warnings;
-    leads.push(...leadsFrom(lead, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), []));
+    // Only a draft that parts from this one before its first column can leave that out.
+    const culprits = misfit && /^insert/i.test(sql) ? [/^[^(]*\(\w*/.exec(sql)?.[0] ?? sql] : [];
+    leads.push(
+      ...leadsFrom(lead, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), culprits),
+    );
   }
   return { answer: "", results: [], warnings };
+}
+
+/** A made-up id would collide with one that the sequence gives later. */
+async function inventedKey({ question, inquiry }: Task, sql: string): Promise<string | undefined> {
+  const insert = as((await parse(sql).catch(() => undefined))?.tree, "InsertStmt");
+  const table = inquiry.snapshot?.find(insert?.relation?.schemaname, insert?.relation?.relname ?? "");
+  const key = table && columnOf(table, String(table.primaryKey));
+  const at = insert?.cols?.findIndex((column) => as(column, "ResTarget")?.name === key?.name) ?? 0;
+  const [row] = as(insert?.selectStmt, "SelectStmt")?.valuesLists ?? [];
+  const id = as(as(row, "List")?.items?.[at], "A_Const")?.ival?.ival;
+  if (!key?.hasDefault || id === undefined || numbersIn(question).some(({ values }) => values.includes(id)))
+    return undefined;
+  return `It makes up the ${key.name} ${id}, which the database would give.`;
 }
 
 const REMOVES = /\b(delete|remove|drop|erase|purge|clear|discard|wipe|get rid)/i;

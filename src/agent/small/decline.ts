@@ -53,7 +53,11 @@ export function doubtOfDeclining(
   const isKept = (name: string): boolean => !first.error && first.sql.includes(name);
   if (names.some((name) => isForeign(name) && !aliases.includes(name) && !isKept(name))) return 1.2;
   if ((draft.match(/'[^']*'/g) ?? []).some(isForeign)) return 3;
-  return known.length === 0 && !asked.previous ? 2 : unknown.length >= 2 || asked.quoted.length > 0 ? 4 : Infinity;
+  return known.length === 0 && !asked.previous
+    ? 2
+    : unknown.length >= 2 || asked.quoted.length > asked.matches.length
+      ? 4
+      : Infinity;
 }
 
 export function declining({ unknown }: Vocabulary): string {

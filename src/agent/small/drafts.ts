@@ -2,6 +2,7 @@ import { ModelError, SqlExecutionError } from "../../errors.js";
 import { resultOf } from "../attempt.js";
 import { reportError } from "../report.js";
 import { readQuestion } from "../review/asked.js";
+import { goesOn } from "../review/follow-up.js";
 import { LIKELY } from "../review/suspicion.js";
 import type { Finding, Task } from "../task.js";
 import { type Candidate, Candidates, doubtOf } from "./candidates.js";
@@ -13,6 +14,8 @@ import { draftRequest, sqlIn } from "./prompt.js";
 import { word } from "./wording.js";
 
 const MOST_DRAFTS = 4;
+/** For a follow-up, the query before it is a draft too, which mends may make fit. */
+const FROM_THE_TURN_BEFORE = 0.5;
 /** Another draft is written only if it could be less doubtful than the best by this much. */
 const WORTH_A_DRAFT = 1.1;
 
@@ -28,12 +31,13 @@ export async function runDrafts(task: Task): Promise<Finding> {
   const plain = replyWithoutQuery(question, snapshot);
   if (plain) return said(task, { answer: plain, results: [], warnings: [] });
 
-  const asked = readQuestion(task);
+  const asked = await readQuestion(task, snapshot);
   const vocabulary = vocabularyOf(task, asked, snapshot);
   const candidates = new Candidates(inquiry, asked);
   const leads: Lead[] = [{ distance: 0, request: draftRequest(task) }];
   let toDecline: number | undefined;
   let best: Candidate | undefined;
+  if (asked.previous && goesOn(asked)) await candidates.add(asked.previous.text.sql, FROM_THE_TURN_BEFORE);
 
   for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
     const lead = leads.sort((a, b) => a.distance - b.distance).shift();

@@ -1,5 +1,9 @@
 import type { Message, ModelRequest } from "../../model/model.js";
 import type { Example } from "../../notes/notes.js";
+import type { Match } from "../../schema/matches.js";
+import { spells } from "../../schema/naming.js";
+import { wordsOf } from "../../schema/words.js";
+import { quoteText } from "../../sql/quote.js";
 import { clock, valueHint } from "../prompts.js";
 import type { Task } from "../task.js";
 import { NO_QUERY, readExamples, writeExamples } from "./examples.js";
@@ -18,7 +22,9 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
   const hints = [
     ...notes.definitions,
     ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(inquiry.snapshot?.timeZone).split(" ")[1]}`] : []),
-    ...(matches.length > 0 ? [`Stored values: ${matches.slice(0, 4).map(valueHint).join(", ")}`] : []),
+    ...(matches.length > 0
+      ? [`Stored values: ${storedValues(matches, `${question} ${earlier.at(-1)?.sql ?? ""}`).join(", ")}`]
+      : []),
   ];
   const job = write
     ? "Write one PostgreSQL statement that makes the change."
@@ -35,6 +41,18 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
     maxTokens: 256,
     signal: inquiry.gateway.bounds.signal,
   };
+}
+
+/** A small model tests every column that it is shown, so a value that several hold gets the likeliest one, or none. */
+function storedValues(matches: Match[], topic: string): string[] {
+  const words = wordsOf(topic);
+  const rank = ({ table, column }: Match): number =>
+    2 * Number(spells(words, column.name)) + Number(spells(words, table.name));
+  const values = [...new Set(matches.map(({ value }) => value.trim()))].slice(0, 4);
+  return values.map((value) => {
+    const [first, second] = matches.filter((match) => match.value.trim() === value).sort((a, b) => rank(b) - rank(a));
+    return first && (!second || rank(first) > rank(second)) ? valueHint(first) : quoteText(first?.value ?? value);
+  });
 }
 
 export function exchange({ question, sql }: Example): Message[] {

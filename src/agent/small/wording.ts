@@ -4,7 +4,7 @@ import { foundNothing } from "../checks/values.js";
 import type { Task } from "../task.js";
 
 /** More than this is better read as a table. */
-const MOST = { rows: 3, characters: 400 };
+const MOST = { rows: 3, listed: 5, characters: 400 };
 
 const SYSTEM = "Answer the question in one short sentence, using only the result. Copy its values exactly.";
 const EXAMPLES = [
@@ -23,8 +23,19 @@ export async function word({ model, question, inquiry, wording }: Task, success:
   const small = rows.cells.length <= MOST.rows && listing.length <= MOST.characters && !rows.truncated;
   if (rows.cells.length === 0) return "The query found no rows.";
   // The answer is replayed to the model in later turns, so it must not hold what is withheld.
-  if (!small || withheld.includes(true)) {
-    return `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}.`;
+  const found = `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}`;
+  if (withheld.includes(true)) return `${found}.`;
+  if (!small) {
+    const list = rows.cells
+      .map(
+        ([name, figure]) =>
+          spoken(success, name ?? null, 0) +
+          (rows.columns.length > 1 ? ` (${spoken(success, figure ?? null, 1)})` : ""),
+      )
+      .join(", ");
+    const isShort =
+      !rows.truncated && rows.columns.length <= 2 && rows.cells.length <= MOST.listed && list.length <= MOST.characters;
+    return isShort ? `${found}: ${list}.` : `${found}.`;
   }
   if (!wording || (foundNothing(rows) && doubts.length > 0)) return listing;
 

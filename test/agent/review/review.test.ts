@@ -33,6 +33,10 @@ test.each([
   ["Which cargo is the most common?", "SELECT cargo FROM trips GROUP BY cargo HAVING count(*) = (SELECT max(count(*)) FROM trips)", ["salt"]],
   ["Which boat is the newest?", "SELECT name FROM boats ORDER BY id DESC LIMIT 1", ["Skua"]],
   ["List the boats with their ports.", "SELECT name, port_name FROM boats", ["Auk,", "Petrel,Bergen", "Skua,Brest", "Tern,Bergen"]],
+  ["Which skipper sailed the fewest miles?", "SELECT name, count(*) FROM skippers JOIN trips ON skipper_id = skippers.id GROUP BY name ORDER BY count(*) LIMIT 1", ["Rowan,100"]],
+  ["Which ports are in Norway?", "SELECT name FROM ports WHERE country = 'Norway' AND name = 'Norway'", ["Bergen"]],
+  ["What is the total of miles for each port?", "SELECT name, sum(miles) FROM boats JOIN trips ON boat_id = boats.id GROUP BY name", ["Bergen,220"]],
+  ["How many boats are there?", "SELECT count(*) FROM boats WHERE launch_date > current_date - interval '1 year'", ["4"]],
   ["Which boats have trips?", "SELECT name FROM boats WHERE id NOT IN (SELECT boat_id FROM trips)", ["Petrel", "Tern"]],
   ["Which boats carried both salt and wool?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE cargo = 'salt' AND cargo = 'wool'", ["Tern"]],
   ["Which boats carried both salt and wool?", "SELECT name FROM boats JOIN trips ON boat_id = boats.id WHERE cargo IN ('salt', 'wool')", ["Tern"]],
@@ -61,6 +65,19 @@ test.each([
   ["Wie viele Boote liegen in Bergen?", "SELECT count(*) FROM boats JOIN ports ON port_id = ports.id WHERE ports.name = 'Bergen'"],
 ])("a sound draft for %s runs as it is, with one model call and no warning", async (question, draft) => {
   expect(await askSmall(db, question, draft)).toMatchObject({ ran: [draft], warnings: [], usage: { calls: 1 } });
+});
+
+test.each([
+  [
+    "this year",
+    "launch_date >= date_trunc('year', current_date) AND launch_date < date_trunc('year', current_date) + interval '1 year'",
+  ],
+  ["yesterday", "launch_date >= current_date - interval '1 day' AND launch_date < current_date"],
+  ["in the last year", "launch_date >= current_date - interval '1 year'"],
+])("%s means %s", async (period, condition) => {
+  const draft = "SELECT count(*) FROM boats WHERE launch_date >= current_date - interval '1 year'";
+  const { queries } = await askSmall(db, `How many boats were launched ${period}?`, draft);
+  expect(queries).toEqual([`SELECT count(*) FROM boats WHERE ${condition}`]);
 });
 
 test.each([

@@ -10,7 +10,7 @@ test("the prompt holds examples that run, and is the same for every question", a
   const [first] = (await askSmall(db, "How many boats are there?", "SELECT count(*) FROM boats")).requests;
   const [second] = (await askSmall(db, "How many ports are in Norway?", "SELECT count(*) FROM ports")).requests;
   expect([second.system, second.examples]).toEqual([first.system, first.examples]);
-  expect(second.messages.at(-1)?.text).toContain("ports.country = 'Norway'");
+  expect(second.messages.at(-1)?.text).toContain("(Stored values: ports.country = 'Norway')");
   const examples = first.examples?.flatMap(({ text }) => /^```sql\n(.*);/.exec(text)?.[1] ?? []) ?? [];
   expect(examples.length).toBeGreaterThan(8);
   for (const sql of examples) await db.query(sql);
@@ -55,6 +55,17 @@ test("a follow-up is shown the query before it, and may keep its conditions", as
   await chat.ask("Which boats are longer than 13?");
   expect(await chat.ask("How many are there?")).toMatchObject({ answer: "count: 2", warnings: [] });
   expect(requests[1].messages[1].text).toContain(LONG);
+});
+
+test.each([
+  ["only the sloops", "SELECT name, rig FROM boats WHERE rig = 'sloop'", "name: Tern"],
+  ["how many are there?", "SELECT count(*) FROM boats", "count: 3"],
+  ["how many boats are there in all?", "SELECT count(*) FROM boats", "count: 4"],
+])("the follow-up %s keeps what still holds, though the draft is %s", async (question, draft, expected) => {
+  drafting("SELECT name FROM boats WHERE length > 10", draft);
+  const chat = await converse(db, { wording: false });
+  await chat.ask("Which boats are longer than 10?");
+  expect((await chat.ask(question)).answer).toBe(expected);
 });
 
 test.each([
@@ -116,6 +127,7 @@ describe("an edit", () => {
 
   test.each([
     ["set the price of boat 3 to 5", "UPDATE boats SET price = 5 WHERE id = 1", "leaves out the 3"],
+    ["add the port Oban", "INSERT INTO ports (id, name) VALUES (13, 'Oban')", "makes up the id 13"],
     ["cancel trip 1", "DELETE FROM trips WHERE id = 1", "deletes rows"],
   ])("to %s is not made by %s", async (instruction, draft, why) => {
     expect(await proposed(instruction, draft)).toMatchObject({ previews: 0, warnings: [expect.stringContaining(why)] });
