@@ -11,6 +11,7 @@ export const CONTEXT_TOKENS = 8192;
 const SIDE_TOKENS = 2048;
 const DEFAULT_REPLY_TOKENS = 512;
 const WORTH_SAVING_TOKENS = 256;
+const REMEMBERED_TOKENS = 1024;
 
 interface Slot {
   size: number;
@@ -20,8 +21,12 @@ interface Slot {
 /** A loaded model, and what it has read so far. It takes one request at a time. */
 export class Engine {
   readonly contextTokens: number;
+  /** How many tokens are read at a time. */
+  readonly #step: number;
   /** The one used longest ago comes first. */
   #slots: Slot[];
+  /** The latest replies, which the next often resembles. */
+  #written: Token[] = [];
 
   private constructor(
     private readonly model: LlamaModel,
@@ -29,11 +34,13 @@ export class Engine {
     private readonly identity: string,
   ) {
     this.contextTokens = Math.min(CONTEXT_TOKENS, model.trainContextSize);
+    this.#step = model.gpuLayers > 0 ? 512 : 128;
     this.#slots = [{ size: this.contextTokens }, { size: Math.min(SIDE_TOKENS, this.contextTokens) }];
   }
 
   static async load(runtime: Runtime, llama: Llama, path: string): Promise<Engine> {
-    const model = await llama.loadModel({ modelPath: path, defaultContextFlashAttention: true });
+    // On a CPU, flash attention reads a long prompt a tenth faster, but a question or a few guesses 40% slower.
+    const model = await llama.loadModel({ modelPath: path, defaultContextFlashAttention: llama.gpu !== false });
     const template = model.fileInfo.metadata.tokenizer.chat_template;
     if (!template) throw new Error("it has no chat template, so it is not an instruction model");
     const wrapper = new runtime.JinjaTemplateChatWrapper({
@@ -69,7 +76,9 @@ export class Engine {
       if (!saved) await savePrefix(sequence, key);
     }
     await this.#read(sequence, prompt.slice(0, -1), signal);
-    return { ...(await write(sequence, prompt.slice(-1), limit, request)), inputTokens: prompt.length };
+    const reply = await write(sequence, prompt.at(-1) as Token, this.#written, limit, request);
+    this.#written = [...this.#written, ...this.model.tokenize(reply.text)].slice(-REMEMBERED_TOKENS);
+    return { ...reply, inputTokens: prompt.length };
   }
 
   /** Only the template's own text may become special tokens: the wrapper keeps what it is given apart from that. */
@@ -97,7 +106,8 @@ export class Engine {
 
   async #newSequence(contextSize: number): Promise<LlamaContextSequence> {
     try {
-      return (await this.model.createContext({ contextSize, threads: this.model.llama.maxThreads })).getSequence();
+      const options = { contextSize, batchSize: this.#step, threads: this.model.llama.maxThreads };
+      return (await this.model.createContext(options)).getSequence();
     } catch (error) {
       const message = `The built-in model could not start (${messageOf(error)}). Free some memory, or use a smaller model.`;
       throw new ModelError("model_load_failed", message, { cause: error });
@@ -107,10 +117,9 @@ export class Engine {
   /** Makes the sequence hold `tokens`, evaluating only what it lacks, in steps short enough to notice an abort. */
   async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
     await sequence.adaptStateToTokens(tokens, false);
-    const step = this.model.gpuLayers > 0 ? 512 : 128;
-    for (let at = sequence.nextTokenIndex; at < tokens.length; at += step) {
+    for (let at = sequence.nextTokenIndex; at < tokens.length; at += this.#step) {
       signal?.throwIfAborted();
-      await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + step));
+      await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + this.#step));
     }
   }
 }

@@ -2,25 +2,25 @@ import { createHash, randomInt } from "node:crypto";
 import type { LlamaContextSequence, Token } from "node-llama-cpp";
 import type { Fork, ModelRequest, Reply } from "../model.js";
 import { Transcript } from "../transcript.js";
+import { type Likely, Lookahead } from "./lookahead.js";
 
-/**
- * llama.cpp is asked only for its likeliest tokens and their probabilities, and the choice is made here. So a token
- * that `allows` refuses costs no second evaluation, and the tokens that were passed over are known.
- */
-const CANDIDATES = { temperature: 1, topK: 64, topP: 1, yieldEogToken: true };
 const FORKS = { most: 5, leastOdds: 0.01 };
 
-/** Writes a reply of at most `limit` tokens. The sequence holds the whole prompt but for `unread`. */
+/**
+ * Writes a reply of at most `limit` tokens. The sequence holds the whole prompt but for its `last` token. llama.cpp is
+ * asked only for its likeliest tokens, and the choice is made here, so that those passed over are known.
+ */
 export async function write(
   sequence: LlamaContextSequence,
-  unread: Token[],
+  last: Token,
+  seen: Token[],
   limit: number,
   request: ModelRequest,
 ): Promise<Omit<Reply, "inputTokens">> {
   const { model } = sequence;
   const { allows, signal, temperature = 0, seed = randomInt(2 ** 32) } = request;
   const transcript = new Transcript(request, request.begin);
-  const shown = [...sequence.contextTokens, ...unread].slice(-8);
+  const shown = [...sequence.contextTokens, last].slice(-8);
   // Tokens that end in the middle of a character wait here for the rest of it.
   let waiting: Token[] = [];
   const textWith = (...tokens: Token[]) => model.detokenize([...waiting, ...tokens], false, shown.slice(-8));
@@ -29,14 +29,13 @@ export async function write(
   let outputTokens = 0;
   const forks: Fork[] = [];
   let ended = false;
-  let token: Token | undefined;
-  const steps = sequence.evaluateWithMetadata(unread, { probabilities: true }, CANDIDATES);
+  let token = last;
+  const steps = new Lookahead(sequence, seen);
   try {
     while (!ended && outputTokens < limit) {
-      const { value } = await steps.next(token);
+      const likely = await steps.after(token);
       signal?.throwIfAborted();
-      if (!value) break;
-      const likely = value.probabilities;
+      if (!likely) break;
       token = choose(likely, temperature, `${seed} ${outputTokens++}`);
       if (!model.isEogToken(token) && !allowed(token)) {
         // Ending the reply is no substitute: half a statement may well run.
@@ -58,7 +57,7 @@ export async function write(
       }
     }
   } finally {
-    await steps.return();
+    await steps.dropGuesses();
   }
   transcript.add(textWith());
   return {
@@ -70,8 +69,8 @@ export async function write(
   };
 }
 
-/** `likely` runs from the likeliest token down. The same `draw` gives the same choice. */
-function choose(likely: Map<Token, number>, temperature: number, draw: string): Token {
+/** The same `draw` gives the same choice. */
+function choose(likely: Likely, temperature: number, draw: string): Token {
   const [best, highest] = likely.entries().next().value as [Token, number];
   if (temperature <= 0) return best;
   const weights = [...likely].map(([token, p]) => ({ token, weight: (p / highest) ** (1 / temperature) }));
