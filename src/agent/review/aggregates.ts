@@ -1,4 +1,5 @@
-import { isPartOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import type { Bound } from "../../schema/blocks.js";
+import { isKey, isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
@@ -6,7 +7,7 @@ import { spanOf } from "../repair/site.js";
 import { type Asked, wordsAfter } from "./asked.js";
 import { measuresNamed } from "./counts.js";
 import type { Query } from "./query.js";
-import { GRAVE, LIKELY, type Suspicion } from "./suspicion.js";
+import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // What a question says about averages, totals, groups and ratios, set against what its query does.
 
@@ -94,7 +95,7 @@ export function grouping({ prose, given, isEnglish }: Asked, query: Query): Susp
   }
   const { group, having, order, select } = query.clauses();
   const asksForOne =
-    /^\W*(how many|count|(what is|find|give( me)?|return|show) the (total |average )?(number|count|total|average))\b/.test(
+    /(^\W*|, )(how many|count|(what is|find|give( me)?|return|show) the (total |average )?(number|count|total|average))\b/.test(
       prose,
     );
   if (
@@ -103,7 +104,7 @@ export function grouping({ prose, given, isEnglish }: Asked, query: Query): Susp
     !isEnglish ||
     !asksForOne ||
     EACH.test(given) ||
-    /\b(and|different|most|least|group)\b|est\b/.test(prose)
+    /\b(and|(?<!(number of|how many) )different|most|least|group)\b|est\b/.test(prose)
   )
     return [];
   const text = "The question asks for one figure, and the query gives one for each group.";
@@ -112,6 +113,32 @@ export function grouping({ prose, given, isEnglish }: Asked, query: Query): Susp
     .map((call) => query.text.slice(query.text.call(call.location ?? 0)));
   const splices = [{ ...select, text: figures.join(", ") }, ...query.without(group), ...query.without(order)];
   return [{ weight: LIKELY, text, mends: figures.length > 0 ? [{ splices, why: text }] : [] }];
+}
+
+/** Groups are split by a column that is not shown, or two people are taken for one because they share a name. */
+export function groupKeys({ prose }: Asked, query: Query): Suspicion[] {
+  const { top, outputs } = query;
+  const { group } = query.clauses();
+  const keys = (top?.select.groupClause ?? []).map((node) => top?.column(node));
+  if (!top || !group || !keys.every((key) => key !== undefined) || top.own("A_Star").length > 0) return [];
+  const isShown = ({ column }: Bound): boolean => outputs.some(({ val }) => top.column(val)?.column === column);
+  const isPersonal = ({ column }: Bound): boolean => /^(first|last|given|family|sur|f|l)_?name$/i.test(column.name);
+
+  const person = keys.find(isPersonal);
+  const id = person && keyOf(person.table);
+  const isAboutNames = /\b(each|per|every|common|frequent|popular|same|share\w*) (\w+ )?(sur)?names?\b/.test(prose);
+  if (id && top.sources.length > 1 && !isAboutNames && !keys.some(({ table, column }) => isKey(table, column))) {
+    const text = `Rows of ${person.table.ref} that share a name are counted as one.`;
+    const splices = [insertion(group.end, `, ${query.nameFor(person.table, id)}`)];
+    return [{ weight: SLIGHT, text, mends: [{ splices, why: text }] }];
+  }
+  const stray = keys.find((key) => !isShown(key) && !isKey(key.table, key.column) && !isPersonal(key));
+  const words = wordsOf(prose);
+  if (!stray || !keys.some(isShown) || words.some((word) => isPartOf(word, stray.column.name))) return [];
+  const text = `The groups are split by ${stray.column.name}, which is neither asked for nor shown.`;
+  const kept = keys.filter((key) => key !== stray).map(({ table, column }) => query.nameFor(table, column));
+  const splices = [{ ...group, text: `GROUP BY ${kept.join(", ")}` }];
+  return [{ weight: SLIGHT, text, mends: [{ splices, why: text }] }];
 }
 
 /** PostgreSQL divides whole numbers without a remainder. */

@@ -1,4 +1,5 @@
 import type { Match } from "../../schema/matches.js";
+import type { Samples } from "../../schema/samples.js";
 import type { Snapshot } from "../../schema/snapshot.js";
 import { fold, isFiller, singular, wordsOf } from "../../schema/words.js";
 import { parse } from "../../sql/parse.js";
@@ -19,6 +20,7 @@ export interface Asked {
   numbers: { written: string; values: number[] }[];
   quoted: string[];
   matches: Match[];
+  samples: Samples;
   /** All that a query may draw on, in lower case: the question, the team's notes, and recent turns with their SQL. */
   given: string;
   /** The query of the turn before. */
@@ -53,7 +55,7 @@ const QUERY_WORDS = new Set(
 );
 
 export function isQueryWord(word: string): boolean {
-  return QUERY_WORDS.has(word) || QUERY_WORDS.has(word.replace(/s$/, "")) || /.{3}est$/.test(word);
+  return QUERY_WORDS.has(word) || QUERY_WORDS.has(word.replace(/s$|(?<=.{4})ing$/, "")) || /.{3}est$/.test(word);
 }
 
 export async function readQuestion({ question, briefing, past }: Task, snapshot: Snapshot): Promise<Asked> {
@@ -64,7 +66,10 @@ export async function readQuestion({ question, briefing, past }: Task, snapshot:
     wordsOf(line).map(singular).join("").includes(wordsOf(value).map(singular).join("")),
   );
   const earlier = past.filter((turn) => turn.kind === "question").slice(-3);
+  const isTable = (value: string): boolean =>
+    snapshot.tables.some(({ name }) => singular(fold(name)) === singular(fold(value)));
   const prose = matches
+    .filter(({ value }) => !isTable(value))
     .map(({ value }) => wordsOf(value).join("\\W*"))
     .reduce((text, value) => text.replace(new RegExp(`\\b${value}s?\\b`, "g"), "…"), fold(line.replace(QUOTED, "…")))
     .replaceAll("’", "'");
@@ -83,6 +88,7 @@ export async function readQuestion({ question, briefing, past }: Task, snapshot:
     numbers: numbersIn(prose),
     quoted: [...line.matchAll(QUOTED)].map(([, text = ""]) => text.replace(/[,.?]$/, "")),
     matches,
+    samples: briefing.samples,
     given: fold(sources.join("\n")),
     previous: statement && new Query(statement, snapshot),
   };

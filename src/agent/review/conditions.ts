@@ -48,6 +48,28 @@ export function comparisons({ prose, numbers }: Asked, query: Query): Suspicion[
   });
 }
 
+export function missingComparison({ prose, numbers }: Asked, query: Query): Suspicion[] {
+  const phrase = /\b(?!other|rather)(more|less|\w+er) than\b|\b(above|below) (the )?average\b/.exec(prose)?.[0];
+  if (!phrase || numbers.length > 0 || /[<>]|\bbetween\b/.test(query.outline.replaceAll("<>", ""))) return [];
+  return [{ weight: LIKELY, text: `The question says "${phrase}", and the query compares nothing so.` }];
+}
+
+/** "In Bergen or longer than 10", where the query demands both. */
+export function alternatives({ prose }: Asked, query: Query): Suspicion[] {
+  const { top, text } = query;
+  const bare = prose.replace(/\bor (more|less|fewer|above|below|after|before|equal|not|her|she|\w+er)\b/g, "");
+  if (!top || !/\bor\b/.test(bare) || /\b(or|union|in|any|not)\b/.test(query.outline) || NEGATION.test(prose))
+    return [];
+  const conditions = query.conditions().map((span) => text.slice(span));
+  const { having } = query.clauses();
+  if (conditions.length + Number(!!having) !== 2) return [];
+  const why = "The question asks for either of two things, and the query demands both.";
+  const splice = having
+    ? query.replacement(`${text.spliced(...query.without(having))} UNION ${text.spliced(query.where([]))}`)
+    : query.where([conditions.join(" OR ")]);
+  return [{ weight: LIKELY, text: why, mends: [{ splices: [splice], why }] }];
+}
+
 export function negation({ prose, given, isEnglish }: Asked, query: Query): Suspicion[] {
   const negates = NEGATED.test(query.outline.replaceAll("is not null", ""));
   if (NEGATION.test(prose) && !negates && !/[<>]|'[fn]\w*'/i.test(query.text.sql)) {

@@ -13,6 +13,12 @@ import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 export const COUNT =
   /\b(how many|counts?|(?<=^|[,.?] |\b(?:the|a|and|by|with|their|its|total|average|\w+(?:mum|st|ing)) )numbers? of)\b/;
 
+/** Things whose number a column holds under another name. */
+const HELD_AS: [RegExp, string[]][] = [
+  [/^ (\w+ )?(units|copies|pieces)\b/, ["quantity", "qty"]],
+  [/^ (people|inhabitants|residents)\b/, ["population"]],
+];
+
 /** The numeric columns of the query's tables that the words name, or that their comments describe so. */
 export function measuresNamed(words: string[], { tables }: Pick<Query, "tables">): [Table, Column][] {
   const describes = ({ comment = "" }: Column): boolean =>
@@ -30,8 +36,8 @@ export function measuresNamed(words: string[], { tables }: Pick<Query, "tables">
 function countedAfter(prose: string, cue: RegExp, query: Query): { namesTable: boolean; held: [Table, Column][] } {
   const words = wordsAfter(prose, cue);
   const namesTable = query.snapshot.tables.some(({ name }) => spells(words, name));
-  const synonyms = /^(units|copies|pieces)$/.test(words[0] ?? "") ? ["quantity", "qty"] : [];
-  return { namesTable, held: namesTable ? [] : measuresNamed(synonyms.length > 0 ? synonyms : words, query) };
+  const synonyms = HELD_AS.find(([things]) => things.test(prose.slice(cue.exec(prose)?.index).replace(cue, "")))?.[1];
+  return { namesTable, held: namesTable ? [] : measuresNamed(synonyms ?? words, query) };
 }
 
 /** "The most miles" is a sum, where a column holds the miles. */

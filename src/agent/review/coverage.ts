@@ -1,6 +1,7 @@
 import { isKey, isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
-import { stem, termsOf, wordsOf } from "../../schema/words.js";
+import { singular, stem, termsOf, wordsOf } from "../../schema/words.js";
+import { quoteName } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
 import { type Mend, spanOf } from "../repair/site.js";
 import { type Asked, isQueryWord } from "./asked.js";
@@ -31,7 +32,9 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
           (use) => query.isListed(use) && use.table === table && [keyOf(table), labelOf(table)].includes(use.column),
         )
       : query.outputs.length > 0 && query.aggregates.length === 0;
+  const pairs = wordsOf(asked.prose).map((word, at, all) => word + singular(all[at + 1] ?? " "));
   const isLeft = (name: string): boolean =>
+    (pairs.includes(wordsOf(name).join("")) && !used.includes(name)) ||
     left.some((word) => isPartOf(word, name) && !isQueryWord(word) && !(hasLabel && /^names?$/.test(word)));
 
   const missed = within(query).flatMap((table) =>
@@ -103,6 +106,23 @@ function swaps(query: Query, unnamed: Use[], table: Table, column: Column, why: 
 
 function referredBy({ table, column }: Pick<Use, "table" | "column">): Table | undefined {
   return table.links.find((link) => link.from === table && String(link.columns) === column.name)?.to;
+}
+
+/** "All information about the boats" is every column. */
+export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
+  const { top, outputs, snapshot } = query;
+  const word = /\b(?<=(?:all|the|show|list|find|give|me|full|their) )(info|information|details|everything)\b/.exec(
+    prose,
+  );
+  if (!top || !word || top.own("A_Star").length > 0 || query.aggregates.length > 0 || top.select.groupClause) return [];
+  const source = top.column(outputs[0]?.val)?.source;
+  const isName = snapshot.tables.some(({ columns }) => columns.some(({ name }) => isPartOf(word[0], name)));
+  if (!source || isName) return [];
+  const text = "The question asks for whole rows, and the query shows only some columns.";
+  const star = top.sources.length > 1 ? `${quoteName(source.alias)}.*` : "*";
+  const isAlone = outputs.every(({ val }) => top.column(val)?.source === source);
+  const splice = isAlone ? { ...query.clauses().select, text: star } : query.withOutput(star);
+  return [{ weight: SLIGHT, text, mends: [{ splices: [splice], why: text }] }];
 }
 
 /** Someone who asks which customer wants a name, and not only a key. */

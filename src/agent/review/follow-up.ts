@@ -1,3 +1,5 @@
+import { fold } from "../../schema/words.js";
+import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import type { Asked } from "./asked.js";
 import type { Query } from "./query.js";
@@ -6,8 +8,10 @@ import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 // "Only those from Bergen" is the question before it, with one thing changed.
 
 const GOES_ON =
-  /^\W*(only|just|now|and|also|but|same|what about|how about|by|per|how many( are there| in total)?\W*$)|\b(those|these|them|they|the above|ones)\b/;
+  /^\W*(only|just|now|and|also|but|same|what about|how about|by|per|how many( are there| in total)?\W*$)|\b(those|these|them|they|the above|ones)\b|^\W*(\w+,? ){0,3}their\b/;
 const NARROWS = /^\W*(only|just|and|but|what about|how about|(of|among) (those|these|them),? only)\b/;
+const HOW_MANY = /^\W*how many( of (them|those|these))?( are there| is that| in total)?\W*$/;
+const ADDS = /\b(also|as well|too\W*$|(order|sort|rank) (them|those|these))/;
 const WIDENS = /\b(all|overall|instead|regardless|any|other|rest|whole|without)\b/;
 
 export function goesOn({ prose, previous }: Asked): boolean {
@@ -16,23 +20,66 @@ export function goesOn({ prose, previous }: Asked): boolean {
 
 export function followUp(asked: Asked, query: Query): Suspicion[] {
   const { previous, prose } = asked;
-  if (!previous || !goesOn(asked)) return [];
+  if (!previous) return [];
+  if (!goesOn(asked))
+    return keepsAValue(asked, previous, query) && !WIDENS.test(prose) ? lostConditions(previous, query) : [];
   if (
     previous.outline === query.outline &&
     String(previous.constants.map(({ value }) => value)) === String(query.constants.map(({ value }) => value))
   ) {
     return [{ weight: GRAVE, text: "This is the same query as for the question before." }];
   }
+  if (HOW_MANY.test(prose) && /^select distinct|group by|union|intersect|except/.test(previous.outline)) {
+    return countOf(previous, query);
+  }
   const shape = ({ outputs }: Query): string =>
     String(outputs.map(({ val }) => (as(val, "FuncCall") ? "figure" : "value")));
   const reshaped =
     NARROWS.test(prose) && asked.matches.length + asked.numbers.length > 0 && shape(previous) !== shape(query);
   return [
-    ...(WIDENS.test(prose.replace(/all (of )?(those|these|them)/, "")) ? [] : lostConditions(previous, query)),
+    ...(WIDENS.test(prose.replace(/all (of )?(those|these|them)/, ""))
+      ? []
+      : [...lostConditions(previous, query), ...lostGroupTest(previous, query)]),
+    ...(ADDS.test(prose) ? lostOutputs(previous, query) : []),
     ...(reshaped
       ? [{ weight: 1.5 * SLIGHT, text: "The query gives another kind of result than the one before." }]
       : []),
   ];
+}
+
+/** A query that tests for a value which only the turn before gave has taken the question to go on from it. */
+function keepsAValue({ line }: Asked, previous: Query, query: Query): boolean {
+  const tested = (of: Query): string[] =>
+    of.constants
+      .filter(({ node }) => of.top?.own("A_Const", of.top.select.whereClause ?? []).includes(node))
+      .map(({ value }) => fold(value));
+  return tested(query).some((value) => tested(previous).includes(value) && !fold(line).includes(value));
+}
+
+/** "How many are there?" counts the rows that were shown, and not those that they were made from. */
+function countOf(previous: Query, query: Query): Suspicion[] {
+  if (query.outline.includes(previous.outline) || query.calls("count").some((call) => call.agg_distinct)) return [];
+  const text = "The question asks how many rows the result before had.";
+  const splices = [query.replacement(`SELECT count(*) FROM (${previous.text.sql}) AS shown`)];
+  return [{ weight: LIKELY, text, mends: [{ splices, why: text }] }];
+}
+
+function lostGroupTest(previous: Query, query: Query): Suspicion[] {
+  const [{ having }, { group }] = [previous.clauses(), query.clauses()];
+  if (!previous.top || !having || query.outline.includes("having")) return [];
+  const clause = previous.text.slice(having);
+  const text = `The question before had the condition ${clause}, and this query does not.`;
+  return [{ weight: LIKELY, text, mends: group ? [{ splices: [insertion(group.end, ` ${clause}`)], why: text }] : [] }];
+}
+
+function lostOutputs(previous: Query, query: Query): Suspicion[] {
+  return previous.outputs.flatMap(({ val }): Suspicion[] => {
+    const shown = previous.top?.column(val);
+    if (!shown || !query.top || query.columns.includes(shown.column)) return [];
+    const text = `The result before showed ${shown.column.name}, and this one does not.`;
+    const splices = [query.withOutput(query.nameFor(shown.table, shown.column))];
+    return [{ weight: 1.5 * SLIGHT, text, mends: [{ splices, why: text }] }];
+  });
 }
 
 /** The conditions of the query before, on columns that this one does not test. */

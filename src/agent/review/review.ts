@@ -1,8 +1,8 @@
-import { grouping, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
+import { grouping, groupKeys, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
 import type { Asked } from "./asked.js";
-import { comparisons, contradictions, negation } from "./conditions.js";
+import { alternatives, comparisons, contradictions, missingComparison, negation } from "./conditions.js";
 import { counting, countingKinds, countsForSum } from "./counts.js";
-import { bareKeys, uncovered } from "./coverage.js";
+import { bareKeys, uncovered, wholeRows } from "./coverage.js";
 import { followUp } from "./follow-up.js";
 import { innerForOuter, looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
@@ -10,7 +10,7 @@ import { periods } from "./periods.js";
 import type { Query } from "./query.js";
 import { countedSubject, groupedSubject, repeatedListing, sharedValues, shownSubject } from "./subject.js";
 import type { Suspicion } from "./suspicion.js";
-import { inventedValues, misplacedValues, missingValues, repeatedValues } from "./values.js";
+import { inventedValues, misplacedValues, missingFlags, missingValues, repeatedValues } from "./values.js";
 
 const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   offKeyJoins,
@@ -20,9 +20,12 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   needlessJoins,
   misplacedValues,
   missingValues,
+  missingFlags,
   inventedValues,
   contradictions,
+  alternatives,
   comparisons,
+  missingComparison,
   negation,
   counting,
   countsForSum,
@@ -34,6 +37,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   missingAggregates,
   unaskedAggregates,
   grouping,
+  groupKeys,
   ratios,
   direction,
   extremes,
@@ -44,6 +48,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   repeatedValues,
   repeatedListing,
   groupedSubject,
+  wholeRows,
   bareKeys,
 ];
 

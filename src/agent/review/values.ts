@@ -1,6 +1,6 @@
 import type { Block } from "../../schema/blocks.js";
 import type { Match } from "../../schema/matches.js";
-import { isKey, isPartOf } from "../../schema/naming.js";
+import { isKey, isPartOf, namesColumn } from "../../schema/naming.js";
 import { fold, wordsOf } from "../../schema/words.js";
 import { quoteText } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
@@ -44,9 +44,51 @@ export function missingValues(asked: Asked, query: Query): Suspicion[] {
   );
   return [
     ...stored,
-    ...quoted.map((text) => ({ weight: LIKELY, text: unused(quoteText(text)) })),
+    ...quoted.map((text) => ({ weight: LIKELY, text: unused(quoteText(text)), mends: searches(asked, query, text) })),
     ...numbers.map(({ written }) => ({ weight: GRAVE, text: unused(written) })),
   ];
+}
+
+/** "With 'sea' in its name" looks inside a column that the question names, the most fully named first. */
+function searches({ prose, words }: Asked, query: Query, text: string): Mend[] {
+  if (!query.top || !/\b(contain\w*|substring|includ\w+|in (its|their|the))\b/.test(prose)) return [];
+  const pattern = quoteText(`%${text.replace(/[\\%_]/g, "\\$&")}%`);
+  return query.tables
+    .flatMap((table) => table.columns.map((column) => ({ table, column })))
+    .filter(({ table, column }) => column.family === "text" && namesColumn(words, table, column))
+    .sort((a, b) => wordsOf(b.column.name).length - wordsOf(a.column.name).length)
+    .map(({ table, column }) => ({
+      splices: [query.withCondition(`${query.nameFor(table, column)} ILIKE ${pattern}`)],
+      why: `The question looks for ${quoteText(text)} in ${column.name}.`,
+    }));
+}
+
+/** "Active members" tests `is_active`. */
+export function missingFlags({ prose, samples, isEnglish }: Asked, query: Query): Suspicion[] {
+  if (!isEnglish || /\b(whether|if)\b/.test(prose)) return [];
+  return query.tables.flatMap((table) =>
+    table.columns.flatMap((column): Suspicion[] => {
+      const word = wordsOf(column.name)
+        .join("")
+        .replace(/^(is|has)(?=.{4})/, "");
+      const values = samples.get(column)?.values ?? [];
+      const yes = values.find((value) => /^(t|y|yes|true)$/i.test(value));
+      const isSpelt =
+        yes !== undefined && values.length === 2 && values.some((value) => /^(f|n|no|false)$/i.test(value));
+      const said = new RegExp(`\\b(non-?|un|in)?${word}\\b`).exec(prose);
+      if (!said || (column.type !== "boolean" && !isSpelt) || query.uses.some((use) => use.column === column))
+        return [];
+      // The block that reads the table may be a subquery, which a "not" before it already turns round.
+      const block = query.blocks.findLast(({ sources }) => sources.some((source) => source.table === table));
+      const isDenied = !!said[1] || (block === query.top && /(\bnot|n't) (\w+ )?$/.test(prose.slice(0, said.index)));
+      const name = query.nameFor(table, column, block);
+      const condition = isSpelt
+        ? `${name} ${isDenied ? "<>" : "="} ${quoteText(yes)}`
+        : `${isDenied ? "NOT " : ""}${name}`;
+      const text = `The question says "${said[0]}", and the query does not test ${column.name}.`;
+      return [{ weight: LIKELY, text, mends: [{ splices: [query.withCondition(condition, block)], why: text }] }];
+    }),
+  );
 }
 
 function unused(what: string): string {

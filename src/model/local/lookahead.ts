@@ -42,7 +42,7 @@ export class Lookahead {
 }
 
 /** Goes on with `text` as it went on the last time that it ended most alike. */
-export function guess<T>(text: T[], count: number): T[] {
+function guess<T>(text: T[], count: number): T[] {
   const all = [...text];
   for (let guessed = 0; guessed < count; guessed++) {
     let best = { at: all.length - 1, length: 0 };

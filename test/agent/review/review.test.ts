@@ -1,8 +1,15 @@
 import { expect, test } from "vitest";
+import { converse } from "../../../src/agent/conversation.js";
 import { testDatabase } from "../../support/database.js";
-import { askSmall, HARBOUR } from "../harbour.js";
+import { askSmall, drafting, HARBOUR } from "../harbour.js";
 
-const { db } = await testDatabase(HARBOUR);
+const { db } = await testDatabase(`${HARBOUR}
+  ALTER TABLE ports ADD population int DEFAULT 100, ADD is_tidal boolean DEFAULT false, ADD fullname text DEFAULT 'Port';
+  UPDATE ports SET is_tidal = true WHERE name = 'Brest';
+  CREATE TABLE pilots (id int PRIMARY KEY, first_name text, licensed text);
+  CREATE TABLE shifts (id int PRIMARY KEY, pilot_id int REFERENCES pilots);
+  INSERT INTO pilots VALUES (1, 'Ash', 'Y'), (2, 'Ash', 'N');
+  INSERT INTO shifts VALUES (1, 1), (2, 1), (3, 2);`);
 const rowsOf = async (sql) => (await db.query(sql)).rows.map((row) => row.join()).sort();
 
 // biome-ignore format: one case a line
@@ -49,6 +56,17 @@ test.each([
   ["Give the name and age of each skipper.", "SELECT name FROM skippers", ["Rowan,30", "Sorrel,55", "Yarrow,41"]],
   ["Which skipper has the most trips?", "SELECT skipper_id FROM trips GROUP BY skipper_id ORDER BY count(*) DESC LIMIT 1", ["2,Sorrel"]],
   ["Give the names of the ports that have a ketch.", "SELECT boats.name FROM boats JOIN ports ON port_id = ports.id WHERE rig = 'ketch'", ["Bergen"]],
+  ["How many people live in Bergen?", "SELECT count(*) FROM ports WHERE name = 'Bergen'", ["100"]],
+  ["Which ports are tidal?", "SELECT name FROM ports", ["Brest"]],
+  ["Which ports are not tidal?", "SELECT name FROM ports", ["Bergen", "Cadiz"]],
+  ["How many unlicensed pilots are there?", "SELECT count(*) FROM pilots", ["1"]],
+  ["Give the full name of the port in Spain.", "SELECT name FROM ports WHERE country = 'Spain'", ["Cadiz,Port"]],
+  ["Show all information about the skippers.", "SELECT name FROM skippers", ["1,Rowan,30,Norway", "2,Sorrel,55,Wales", "3,Yarrow,41,Wales"]],
+  ["Which boats have 'et' in their name?", "SELECT name FROM boats", ["Petrel"]],
+  ["Which skippers are from Norway or have an age over 50?", "SELECT name FROM skippers WHERE country = 'Norway' AND age > 50", ["Rowan", "Sorrel"]],
+  ["Which skippers are from Norway or made more than 2 trips?", "SELECT name FROM skippers JOIN trips ON skipper_id = skippers.id WHERE country = 'Norway' GROUP BY name HAVING count(*) > 2", ["Rowan", "Sorrel"]],
+  ["How many shifts does each pilot have?", "SELECT first_name, count(*) FROM pilots JOIN shifts ON pilot_id = pilots.id GROUP BY first_name", ["Ash,1", "Ash,2"]],
+  ["What is the total length for each rig?", "SELECT rig, sum(length) FROM boats GROUP BY rig, launch_date", ["ketch,35", "sloop,21"]],
 ])("%s is answered, though the draft is %s", async (question, draft, rows) => {
   const { queries, ran } = await askSmall(db, question, draft);
   expect(await rowsOf(queries[0])).toEqual(rows);
@@ -91,6 +109,27 @@ test.each([
     "SELECT name FROM boats",
     "The question asks for the cheapest, and the query does not look for it.",
   ],
+  [
+    "Which boats are longer than the rest?",
+    "SELECT name FROM boats",
+    'The question says "longer than", and the query compares nothing so.',
+  ],
 ])("what cannot be mended for %s is a warning", async (question, draft, warning) => {
   expect((await askSmall(db, question, draft)).warnings).toEqual([warning]);
+});
+
+const BUSY = "SELECT name FROM skippers JOIN trips ON skipper_id = skippers.id GROUP BY name";
+
+// biome-ignore format: one case a line
+test.each([
+  ["List the different cargos.", "SELECT DISTINCT cargo FROM trips", "How many are there?", "SELECT count(*) FROM trips", ["3"]],
+  ["Give the age of each skipper.", "SELECT age FROM skippers", "Also show their country.", "SELECT country FROM skippers", ["Norway,30", "Wales,41", "Wales,55"]],
+  ["Which skippers have more than 2 trips?", `${BUSY} HAVING count(*) > 2`, "Sort them by name.", `${BUSY} ORDER BY name`, ["Sorrel"]],
+  ["Which skippers from Wales have an age over 50?", "SELECT name FROM skippers WHERE country = 'Wales' AND age > 50", "What is the highest id?", "SELECT max(id) FROM skippers WHERE country = 'Wales'", ["2"]],
+  ["Which skippers are from Wales?", "SELECT name FROM skippers WHERE country = 'Wales'", "How many skippers are there?", "SELECT count(*) FROM skippers", ["3"]],
+])("after %s (%s), the follow-up %s is answered", async (first, before, question, draft, rows) => {
+  drafting(before, draft);
+  const chat = await converse(db, { wording: false });
+  await chat.ask(first);
+  expect(await rowsOf((await chat.ask(question)).queries[0])).toEqual(rows);
 });

@@ -92,6 +92,17 @@ describe.skipIf(lacks(files, "huggingface.co"))("SmolLM2-135M", () => {
     expect(other).not.toBe(first);
   });
 
+  it("writes what repeats its prompt in few steps, and keeps no guess", async () => {
+    const sql = "SELECT name, depth FROM wells WHERE depth > 7 ORDER BY depth DESC LIMIT 3";
+    const spy = vi.spyOn(LlamaContextSequence.prototype, "controlledEvaluate");
+    const reply = await model.reply(ask(`Repeat: ${sql};`, { begin: "SELECT name,", stop: [";"], maxTokens: 40 }));
+    const [steps, sequence] = [spy.mock.calls.length, spy.mock.contexts[0]];
+    spy.mockRestore();
+    expect(reply.text).toBe(sql);
+    expect(steps).toBeLessThan(reply.outputTokens / 2);
+    expect(sequence.contextTokens).toHaveLength(reply.inputTokens + reply.outputTokens - 1);
+  });
+
   it("streams whole characters", async () => {
     const { pieces, onText } = listen();
     await model.reply(ask("Repeat: 🦩🦩🦩🦩🦩🦩", { begin: "🦩🦩🦩", onText }));
