@@ -36,7 +36,7 @@ export function progress(showToolCalls: boolean): Emit {
         else step(outcomeOf(event));
         break;
       case "repair":
-        tell(`Mended: ${event.text}`);
+        step(`Mended: ${event.text}`);
         break;
       case "stale_schema":
         if (once(STALE)) tell(STALE, "yellow");

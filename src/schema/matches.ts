@@ -22,7 +22,9 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
     }
   }
   const names = new Set(tables.flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => termsOf(name)));
-  const written = new Set(question.match(/[\p{L}\p{N}]+/gu));
+  const written = new Set(
+    question.match(/[\p{L}\p{N}]+(-[\p{L}\p{N}]+)*/gu)?.flatMap((code) => [code, ...code.split("-")]),
+  );
 
   const found: (Match & { start: number; end: number })[] = [];
   for (const table of tables) {
@@ -36,7 +38,7 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
           .slice(start, end)
           .every((word) => singular(word).length < 3 || isFiller(word) || /^\d+$/.test(word));
         const isName = parts.every((word) => names.has(stem(word))) && !column.labels && !samples.get(column)?.category;
-        const exact = written.has(value) && /^\p{Lu}{2,}$/u.test(value);
+        const exact = written.has(value) && /^\p{Lu}[\p{Lu}\d-]+$/u.test(value);
         if (exact || !(common || isName)) found.push({ table, column, value, start, end });
       }
     }

@@ -54,3 +54,8 @@ export function labelOf(table: Table): Column | undefined {
     texts.find(({ name }) => /name|title/i.test(name))
   );
 }
+
+/** A person's first or last name. */
+export function isPartOfAName({ name }: Column): boolean {
+  return /^(first|last|given|family|sur|f|l)_?name$/i.test(name);
+}

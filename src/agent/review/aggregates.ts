@@ -1,5 +1,5 @@
 import type { Bound } from "../../schema/blocks.js";
-import { isKey, isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import { isKey, isPartOf, isPartOfAName, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
@@ -122,7 +122,7 @@ export function groupKeys({ prose }: Asked, query: Query): Suspicion[] {
   const keys = (top?.select.groupClause ?? []).map((node) => top?.column(node));
   if (!top || !group || !keys.every((key) => key !== undefined) || top.own("A_Star").length > 0) return [];
   const isShown = ({ column }: Bound): boolean => outputs.some(({ val }) => top.column(val)?.column === column);
-  const isPersonal = ({ column }: Bound): boolean => /^(first|last|given|family|sur|f|l)_?name$/i.test(column.name);
+  const isPersonal = ({ column }: Bound): boolean => isPartOfAName(column);
 
   const person = keys.find(isPersonal);
   const id = person && keyOf(person.table);

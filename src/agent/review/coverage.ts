@@ -1,4 +1,4 @@
-import { isKey, isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import { isKey, isPartOf, isPartOfAName, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { singular, stem, termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName } from "../../sql/quote.js";
@@ -122,6 +122,26 @@ export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
   const star = top.sources.length > 1 ? `${quoteName(source.alias)}.*` : "*";
   const isAlone = outputs.every(({ val }) => top.column(val)?.source === source);
   const splice = isAlone ? { ...query.clauses().select, text: star } : query.withOutput(star);
+  return [{ weight: SLIGHT, text, mends: [{ splices: [splice], why: text }] }];
+}
+
+/** Someone who asks which customer wants the whole name. */
+export function halfNames({ prose, isEnglish }: Asked, query: Query): Suspicion[] {
+  const shown = query.outputs.flatMap(({ val }) => query.top?.column(val) ?? []);
+  const [half, ...others] = shown.filter(({ column }) => isPartOfAName(column));
+  const parts = half?.table.columns.filter(isPartOfAName) ?? [];
+  const reference = query.uses.find((use) => use.column === half?.column && query.isListed(use))?.reference;
+  if (!half || !reference || others.length > 0 || parts.length !== 2 || !isEnglish) return [];
+  if (/\b(first|last|given|family|sur) ?names?\b/.test(prose)) return [];
+  const text = `${half.column.name} alone does not say who is meant.`;
+  const names = parts.map((column) => query.nameFor(half.table, column)).join(", ");
+  // An alias, or a position in GROUP BY or ORDER BY, would come to mean another column.
+  const isFixed = query.outputs.some(({ name, val }) => name && as(val, "ColumnRef") === reference);
+  const other = parts.find((column) => column !== half.column) as Column;
+  const splice =
+    isFixed || /(by|,) \d/.test(query.outline)
+      ? query.withOutput(query.nameFor(half.table, other))
+      : { ...spanOf(query.text, reference), text: names };
   return [{ weight: SLIGHT, text, mends: [{ splices: [splice], why: text }] }];
 }
 

@@ -1,8 +1,10 @@
+import { spells } from "../../schema/naming.js";
+import type { Column, Table } from "../../schema/snapshot.js";
 import { fold } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import type { Asked } from "./asked.js";
-import type { Query } from "./query.js";
+import type { Query, Use } from "./query.js";
 import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // "Only those from Bergen" is the question before it, with one thing changed.
@@ -11,6 +13,7 @@ const GOES_ON =
   /^\W*(only|just|now|and|also|but|same|what about|how about|by|per|how many( are there| in total)?\W*$)|\b(those|these|them|they|the above|ones)\b|^\W*(\w+,? ){0,3}their\b/;
 const NARROWS = /^\W*(only|just|and|but|what about|how about|(of|among) (those|these|them),? only)\b/;
 const HOW_MANY = /^\W*how many( of (them|those|these))?( are there| is that| in total)?\W*$/;
+const REGROUPS = /^\W*((now|and|split|grouped|broken down) )*(by|per|for each) \w+( \w+)?( instead)?\W*$/;
 const ADDS = /\b(also|as well|too\W*$|(order|sort|rank) (them|those|these))/;
 const WIDENS = /\b(all|overall|instead|regardless|any|other|rest|whole|without)\b/;
 
@@ -23,6 +26,8 @@ export function followUp(asked: Asked, query: Query): Suspicion[] {
   if (!previous) return [];
   if (!goesOn(asked))
     return keepsAValue(asked, previous, query) && !WIDENS.test(prose) ? lostConditions(previous, query) : [];
+  const by = REGROUPS.test(prose) && previous.aggregates.length > 0 ? columnsNamed(asked, previous) : [];
+  if (by.length > 0) return regrouped(by, previous, query);
   if (
     previous.outline === query.outline &&
     String(previous.constants.map(({ value }) => value)) === String(query.constants.map(({ value }) => value))
@@ -64,6 +69,50 @@ function countOf(previous: Query, query: Query): Suspicion[] {
   return [{ weight: LIKELY, text, mends: [{ splices, why: text }] }];
 }
 
+type Named = [Table, Column];
+
+/** The columns that a question names, in the query's own tables or else in those that they refer to. */
+function columnsNamed({ words }: Asked, { tables }: Query): Named[] {
+  const namedIn = (table: Table): Named[] =>
+    table.columns.filter((column) => spells(words, column.name)).map((column) => [table, column]);
+  const own = tables.flatMap(namedIn);
+  const parents = new Set(tables.flatMap(({ links }) => links.map(({ to }) => to)));
+  return own.length > 0 ? own : [...parents].flatMap(namedIn);
+}
+
+/** "Now by rig" is the figure before, for every rig. */
+function regrouped(by: Named[], previous: Query, query: Query): Suspicion[] {
+  const isBy = ({ column }: Use): boolean => by.some(([, named]) => named === column);
+  const uses = query.uses.filter(isBy);
+  if (query.aggregates.length > 0 && uses.length > 0 && uses.every((use) => query.isListed(use))) {
+    return lostConditions(
+      previous,
+      query,
+      uses.map(({ column }) => column),
+    );
+  }
+  const text = `The question asks for the figure before for each ${by[0]?.[1].name}, and the query does not give that.`;
+  const { from } = previous.clauses();
+  const figures = previous.aggregates.map((call) => previous.text.slice(previous.text.call(call.location ?? 0)));
+  const kept = previous
+    .conditions()
+    .filter(
+      ({ start, end }) =>
+        !previous.uses.some(
+          (use) => isBy(use) && start <= (use.reference.location ?? 0) && (use.reference.location ?? 0) < end,
+        ),
+    )
+    .map((span) => previous.text.slice(span));
+  const mends = by.flatMap(([table, column]) => {
+    const name = previous.nameFor(table, column);
+    const sql =
+      from &&
+      `SELECT ${name}, ${figures.join(", ")} ${previous.text.slice(from)}${previous.where(kept).text} GROUP BY 1 ORDER BY 1`;
+    return sql ? [{ splices: [query.replacement(sql)], why: text }] : [];
+  });
+  return [{ weight: GRAVE, text, mends }];
+}
+
 function lostGroupTest(previous: Query, query: Query): Suspicion[] {
   const [{ having }, { group }] = [previous.clauses(), query.clauses()];
   if (!previous.top || !having || query.outline.includes("having")) return [];
@@ -83,10 +132,11 @@ function lostOutputs(previous: Query, query: Query): Suspicion[] {
 }
 
 /** The conditions of the query before, on columns that this one does not test. */
-function lostConditions(previous: Query, query: Query): Suspicion[] {
+function lostConditions(previous: Query, query: Query, except: Column[] = []): Suspicion[] {
   const tested = query.uses
     .filter(({ block, reference }) => block.own("ColumnRef", block.select.whereClause ?? []).includes(reference))
-    .map(({ column }) => column);
+    .map(({ column }) => column)
+    .concat(except);
   return previous.conditions().flatMap((span): Suspicion[] => {
     const inside = ({ location = 0 }: { location?: number }): boolean => span.start <= location && location < span.end;
     const [use, ...others] = previous.uses.filter((each) => each.block === previous.top && inside(each.reference));

@@ -1,8 +1,9 @@
 import type { Column, Table } from "../../schema/snapshot.js";
-import type { Span } from "../../sql/text.js";
+import { insertion, type Span } from "../../sql/text.js";
+import { as } from "../../sql/tree.js";
 import type { Asked } from "./asked.js";
-import type { Query } from "./query.js";
-import { LIKELY, type Suspicion } from "./suspicion.js";
+import { nameOf, type Query } from "./query.js";
+import { LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 /** "In the last month" runs back from today, and is not one of these. */
 const PERIOD =
@@ -46,4 +47,14 @@ export function periods({ prose }: Asked, query: Query): Suspicion[] {
   });
   const isKept = written.some((each) => each.endsWith(`< ${to}`));
   return isKept || dates.length === 0 ? [] : [{ weight: LIKELY, text, mends }];
+}
+
+/** Figures for each month are read in the order of the months. */
+export function unorderedPeriods(_: Asked, query: Query): Suspicion[] {
+  const { group, having, order, limit } = query.clauses();
+  const at = query.outputs.findIndex(({ val }) => nameOf(as(val, "FuncCall")) === "date_trunc");
+  if (!query.top || !group || order || limit || at < 0) return [];
+  const text = "The periods are in no order.";
+  const splices = [insertion((having ?? group).end, ` ORDER BY ${at + 1}`)];
+  return [{ weight: SLIGHT, text, mends: [{ splices, why: text }] }];
 }

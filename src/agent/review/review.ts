@@ -2,11 +2,11 @@ import { grouping, groupKeys, missingAggregates, ratios, unaskedAggregates } fro
 import type { Asked } from "./asked.js";
 import { alternatives, comparisons, contradictions, missingComparison, negation } from "./conditions.js";
 import { counting, countingKinds, countsForSum } from "./counts.js";
-import { bareKeys, uncovered, wholeRows } from "./coverage.js";
+import { bareKeys, halfNames, uncovered, wholeRows } from "./coverage.js";
 import { followUp } from "./follow-up.js";
 import { innerForOuter, looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
-import { periods } from "./periods.js";
+import { periods, unorderedPeriods } from "./periods.js";
 import type { Query } from "./query.js";
 import { countedSubject, groupedSubject, repeatedListing, sharedValues, shownSubject } from "./subject.js";
 import type { Suspicion } from "./suspicion.js";
@@ -43,6 +43,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   extremes,
   unaskedExtremes,
   periods,
+  unorderedPeriods,
   uncovered,
   followUp,
   repeatedValues,
@@ -50,6 +51,7 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
   groupedSubject,
   wholeRows,
   bareKeys,
+  halfNames,
 ];
 
 /** Reads a query against its question. A small model's query often runs, and yet answers something else. */

@@ -1,3 +1,4 @@
+import { stem, wordsOf } from "../../schema/words.js";
 import type { Success } from "../attempt.js";
 import { unsupportedFigures } from "../checks/figures.js";
 import { foundNothing } from "../checks/values.js";
@@ -25,19 +26,14 @@ export async function word({ model, question, inquiry, wording }: Task, success:
   // The answer is replayed to the model in later turns, so it must not hold what is withheld.
   const found = `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}`;
   if (withheld.includes(true)) return `${found}.`;
-  if (!small) {
-    const list = rows.cells
-      .map(
-        ([name, figure]) =>
-          spoken(success, name ?? null, 0) +
-          (rows.columns.length > 1 ? ` (${spoken(success, figure ?? null, 1)})` : ""),
-      )
-      .join(", ");
-    const isShort =
-      !rows.truncated && rows.columns.length <= 2 && rows.cells.length <= MOST.listed && list.length <= MOST.characters;
-    return isShort ? `${found}: ${list}.` : `${found}.`;
-  }
-  if (!wording || (foundNothing(rows) && doubts.length > 0)) return listing;
+  const list = rows.cells
+    .map((row) => row.map((cell, at) => spoken(success, cell, at)))
+    .map(([first, ...rest]) => (rest.length > 0 ? `${first} (${rest[0]})` : first))
+    .join(", ");
+  const isShort =
+    !rows.truncated && rows.columns.length <= 2 && rows.cells.length <= MOST.listed && list.length <= MOST.characters;
+  const plainly = small && rows.cells.length === 1 ? listing : isShort ? `${found}: ${list}.` : `${found}.`;
+  if (!small || !wording || (foundNothing(rows) && doubts.length > 0)) return plainly;
 
   const reply = await model.reply({
     system: SYSTEM,
@@ -54,7 +50,10 @@ export async function word({ model, question, inquiry, wording }: Task, success:
     !!cell && loose(text).includes(loose(cell).replace(/(?<=^-?\d+)\.\d+$/, ""));
   const faithful = rows.cells.every((row) => row.some(mentions));
   const invented = unsupportedFigures(text, { texts: [question, listing], results: [] });
-  return !reply.cutOff && faithful && invented.length === 0 ? text : listing;
+  // A small model respells names.
+  const given = new Set(wordsOf(`${question} ${listing}`).map(stem));
+  const respelt = wordsOf(text.match(/(?<= )\p{Lu}\p{L}+/gu)?.join(" ") ?? "").some((word) => !given.has(stem(word)));
+  return !reply.cutOff && faithful && !respelt && invented.length === 0 ? text : plainly;
 }
 
 function spoken({ rows }: Success, cell: string | null, column: number): string {

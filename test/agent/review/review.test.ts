@@ -6,9 +6,9 @@ import { askSmall, drafting, HARBOUR } from "../harbour.js";
 const { db } = await testDatabase(`${HARBOUR}
   ALTER TABLE ports ADD population int DEFAULT 100, ADD is_tidal boolean DEFAULT false, ADD fullname text DEFAULT 'Port';
   UPDATE ports SET is_tidal = true WHERE name = 'Brest';
-  CREATE TABLE pilots (id int PRIMARY KEY, first_name text, licensed text);
+  CREATE TABLE pilots (id int PRIMARY KEY, first_name text, last_name text, licensed text, grade text);
   CREATE TABLE shifts (id int PRIMARY KEY, pilot_id int REFERENCES pilots);
-  INSERT INTO pilots VALUES (1, 'Ash', 'Y'), (2, 'Ash', 'N');
+  INSERT INTO pilots VALUES (1, 'Ash', 'Fell', 'Y', 'A'), (2, 'Ash', 'Moor', 'N', 'A-2');
   INSERT INTO shifts VALUES (1, 1), (2, 1), (3, 2);`);
 const rowsOf = async (sql) => (await db.query(sql)).rows.map((row) => row.join()).sort();
 
@@ -65,7 +65,8 @@ test.each([
   ["Which boats have 'et' in their name?", "SELECT name FROM boats", ["Petrel"]],
   ["Which skippers are from Norway or have an age over 50?", "SELECT name FROM skippers WHERE country = 'Norway' AND age > 50", ["Rowan", "Sorrel"]],
   ["Which skippers are from Norway or made more than 2 trips?", "SELECT name FROM skippers JOIN trips ON skipper_id = skippers.id WHERE country = 'Norway' GROUP BY name HAVING count(*) > 2", ["Rowan", "Sorrel"]],
-  ["How many shifts does each pilot have?", "SELECT first_name, count(*) FROM pilots JOIN shifts ON pilot_id = pilots.id GROUP BY first_name", ["Ash,1", "Ash,2"]],
+  ["How many shifts does each pilot have?", "SELECT first_name, count(*) FROM pilots JOIN shifts ON pilot_id = pilots.id GROUP BY first_name", ["Ash,Fell,2", "Ash,Moor,1"]],
+  ["How many pilots are A-2?", "SELECT count(*) FROM pilots", ["1"]],
   ["What is the total length for each rig?", "SELECT rig, sum(length) FROM boats GROUP BY rig, launch_date", ["ketch,35", "sloop,21"]],
 ])("%s is answered, though the draft is %s", async (question, draft, rows) => {
   const { queries, ran } = await askSmall(db, question, draft);
@@ -118,10 +119,19 @@ test.each([
   expect((await askSmall(db, question, draft)).warnings).toEqual([warning]);
 });
 
+test("figures for periods come in their order", async () => {
+  const draft = "SELECT date_trunc('year', launch_date), count(*) FROM boats GROUP BY 1";
+  expect((await askSmall(db, "How many boats were launched per year?", draft)).queries).toEqual([
+    `${draft} ORDER BY 1`,
+  ]);
+});
+
 const BUSY = "SELECT name FROM skippers JOIN trips ON skipper_id = skippers.id GROUP BY name";
 
 // biome-ignore format: one case a line
 test.each([
+  ["How many boats are a sloop?", "SELECT count(*) FROM boats WHERE rig = 'sloop'", "now by rig", "SELECT name FROM boats WHERE rig = 'sloop'", ["ketch,2", "sloop,2"]],
+  ["How many boats are longer than 10?", "SELECT count(*) FROM boats WHERE length > 10", "now by country", "SELECT count(*) FROM boats", ["Norway,2"]],
   ["List the different cargos.", "SELECT DISTINCT cargo FROM trips", "How many are there?", "SELECT count(*) FROM trips", ["3"]],
   ["Give the age of each skipper.", "SELECT age FROM skippers", "Also show their country.", "SELECT country FROM skippers", ["Norway,30", "Wales,41", "Wales,55"]],
   ["Which skippers have more than 2 trips?", `${BUSY} HAVING count(*) > 2`, "Sort them by name.", `${BUSY} ORDER BY name`, ["Sorrel"]],

@@ -99,6 +99,7 @@ test.each([
   ["There are 4 boats.", "There are 4 boats."],
   ["There are 5 boats.", "count: 4"],
   ["There are 4 boats in 17 ports.", "count: 4"],
+  ["There are 4 boats in Bergen.", "count: 4"],
 ])("the wording %s gives the answer %s", async (text, expected) => {
   drafting("SELECT count(*) FROM boats", { sql: "", text });
   expect((await answer(db, "How many boats are there?")).answer).toBe(expected);
