@@ -25,15 +25,7 @@ export interface ModelRequest {
   begin?: string;
   /** The reply ends before the first of these that the model writes after `begin`. */
   stop?: string[];
-  /**
-   * Holds the built-in model to text that this accepts; other models ignore it. It is given `begin` and all that was
-   * written, with the next token. If it refuses, the next most likely token is tried; if it refuses all, the first stands.
-   */
-  allows?: (textSoFar: string) => boolean;
   maxTokens?: number;
-  /** Left to the provider for hosted models; 0 otherwise. */
-  temperature?: number;
-  seed?: number;
   signal?: AbortSignal | undefined;
   onText?: (piece: string) => void;
 }

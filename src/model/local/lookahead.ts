@@ -6,7 +6,7 @@ const LONGEST_MATCH = 8;
 const LIKELIEST = { generateNext: { probabilities: true, options: { temperature: 1, topK: 64, topP: 1 } } };
 
 /** The likeliest next tokens and their probabilities, from the likeliest down. */
-export type Likely = Map<Token, number>;
+type Likely = Map<Token, number>;
 
 /**
  * Feeds a sequence one token at a time. SQL mostly repeats phrases of its prompt, so each step also reads a guess at

@@ -73,8 +73,6 @@ export async function sendThrough(
       toolChoice: { type: "auto" },
     }),
     maxOutputTokens: request.maxTokens ?? DEFAULT_REPLY_TOKENS,
-    temperature: request.temperature,
-    seed: request.seed,
     abortSignal: attempt.signal,
     providerOptions: { openai: { store: false, ...openai } },
   };

@@ -25,7 +25,7 @@ interface Chunk {
 }
 
 /** Fields that some servers refuse by name, and that a request can do without. */
-const OPTIONAL = ["max_tokens", "stream_options", "temperature", "seed"];
+const OPTIONAL = ["max_tokens", "stream_options"];
 
 /** What each server has taught of itself, so that it is asked wrongly only once in a process. */
 const lessons = new Map<string, { model?: string; refused: Set<string> }>();
@@ -78,14 +78,12 @@ async function onlyModel(endpoint: Endpoint, server: Server, refusal: Refusal, {
 }
 
 function requestBody(request: ModelRequest, model: string, refused: Set<string>): Record<string, unknown> {
-  const { examples = [], messages, tools, maxTokens = DEFAULT_REPLY_TOKENS, temperature, seed } = request;
+  const { examples = [], messages, tools, maxTokens = DEFAULT_REPLY_TOKENS } = request;
   const body = {
     model,
     messages: [{ role: "system", content: systemText(request) }, ...[...examples, ...messages].map(toMessage)],
     tools: functionTools(tools),
     [refused.has("max_tokens") ? "max_completion_tokens" : "max_tokens"]: maxTokens,
-    temperature,
-    seed,
     stream: true,
     stream_options: { include_usage: true },
   };

@@ -62,7 +62,7 @@ export async function openOllama(options: NamedOptions, context: ModelContext): 
 }
 
 function requestBody(request: ModelRequest, model: OllamaModel, size: number): object {
-  const { examples = [], messages, begin, stop, maxTokens, temperature = 0, seed } = request;
+  const { examples = [], messages, begin, stop, maxTokens } = request;
   const thinks = model.capabilities.includes("thinking");
   return {
     model: model.name,
@@ -80,8 +80,7 @@ function requestBody(request: ModelRequest, model: OllamaModel, size: number): o
     options: {
       num_ctx: size,
       num_predict: maxTokens ?? REPLY_TOKENS * (thinks ? 4 : 1),
-      temperature,
-      seed,
+      temperature: 0,
       // A stop string would end the thinking too, so for such a model it is only looked for in the text.
       stop: stop && !thinks ? [...model.stops, ...stop] : undefined,
     },

@@ -78,18 +78,10 @@ describe.skipIf(lacks(files, "huggingface.co"))("SmolLM2-135M", () => {
     expect(other.text.slice(0, forks[0].text.length)).toBe(forks[0].text);
   });
 
-  it("takes the likeliest token that is allowed, or its first choice if none is", async () => {
-    const held = await model.reply({ ...capital, allows: (text) => !text.includes("Paris") });
-    expect(held.text).toMatch(/^The capital of France is (?!.*Paris)\S/);
-    expect((await model.reply({ ...capital, allows: () => false })).text).toBe("The capital of France is Paris");
-  });
-
-  it("samples by its seed, with requests made at once kept apart", async () => {
-    const story = async (seed) => (await model.reply(ask("Tell a story.", { temperature: 1.5, seed }))).text;
-    await story(0);
-    const [first, other, again] = await Promise.all([story(1), story(2), story(1)]);
-    expect(again).toBe(first);
-    expect(other).not.toBe(first);
+  it("keeps apart requests that are made at once", async () => {
+    const spain = ask("What is the capital of Spain?", { begin: "The capital of Spain is", stop: ["."] });
+    const replies = await Promise.all([capital, spain, capital].map((request) => model.reply(request)));
+    expect(replies.map(({ text }) => text.split(" ").at(-1))).toEqual(["Paris", "Madrid", "Paris"]);
   });
 
   it("writes what repeats its prompt in few steps, and keeps no guess", async () => {

@@ -49,7 +49,7 @@ describe("OpenAI", () => {
       stream([created, ...text("Three."), completed]),
     );
     const warn = vi.spyOn(console, "warn");
-    const first = await model.reply({ ...question, tools, temperature: 0.5, seed: 1 });
+    const first = await model.reply({ ...question, tools });
     expect(first).toMatchObject({ text: "", calls: [{ id: "call_1", input: { sql: "x" } }], inputTokens: 20 });
     expect((await model.reply(after(first))).text).toBe("Three.");
     expect(seen[1]).toMatchObject({ path: "/v1/responses", headers: { authorization: "Bearer sk-topsecret" } });
