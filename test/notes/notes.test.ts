@@ -6,7 +6,9 @@ import { expect, test } from "vitest";
 import { addDefinition, addExample } from "../../src/notes/add.js";
 import { readNotes, relevantNotes } from "../../src/notes/notes.js";
 import { ask, withoutTools } from "../agent/script.js";
+import { testDatabase } from "../support/database.js";
 
+const { db } = await testDatabase("CREATE TABLE customers (id int)");
 const home = process.env.PGTALK_HOME ?? "";
 const sample = readFileSync(new URL("../fixtures/formats/notes-1.md", import.meta.url), "utf8");
 const NOTES = {
@@ -72,8 +74,7 @@ test.each([
   ["with tools", () => "Done."],
   ["without tools", withoutTools(() => "SELECT 1")],
 ])("a model %s is shown those parts, and no others", async (_, script) => {
-  const query = async () => ({ columns: ["n"], rows: [{ n: 1 }] });
-  const { requests } = await ask(query, "Late parcels of active customers", script, { notes: fileOf(sample) });
+  const { requests } = await ask(db, "Late parcels of active customers", script, { notes: fileOf(sample) });
   const sent = JSON.stringify(requests.filter((request, at) => (requests.length === 1 ? at === 0 : !request.tools)));
   expect(sent).toContain("last 90 days");
   expect(sent).toContain("LIKE '%late%'");
