@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Cell, Kind } from "../gateway/rows.js";
-import type { Result, Turn } from "../sessions/turn.js";
+import { type Result, type Turn, titleOf } from "../sessions/turn.js";
 import { cellText, rowCount } from "./cells.js";
 import { chooseChart } from "./chart.js";
 import { sqlTokens } from "./highlight.js";
@@ -45,7 +45,7 @@ async function article({ at, kind, question, answer, warnings, results }: Turn):
   return [
     "<article>",
     `<time datetime="${text(at)}">${text(at.replace(/T(\d\d:\d\d).*Z$/, " $1 UTC"))}</time>`,
-    `<h2>${kind === "sql" ? "SQL" : text(question)}</h2>`,
+    `<h2>${text(titleOf({ kind, question }))}</h2>`,
     kind === "sql" && !last && code(question),
     answer && `<p>${text(answer)}</p>`,
     ...warnings.map((warning) => `<p class="warning"><strong>Warning:</strong> ${text(warning)}</p>`),

@@ -1,4 +1,4 @@
-import type { Result, Turn } from "../sessions/turn.js";
+import { type Result, type Turn, titleOf } from "../sessions/turn.js";
 import { cellText, rowCount } from "./cells.js";
 import { safeText } from "./terminal.js";
 import { largest } from "./width.js";
@@ -10,7 +10,7 @@ export function toMarkdown(turns: Turn[], title: string): string {
 
 function blocksOf({ kind, question, answer, warnings, results }: Turn): string[] {
   return [
-    `## ${kind === "sql" ? "SQL" : inline(question)}`,
+    `## ${inline(titleOf({ kind, question }))}`,
     ...(kind === "sql" && results.length === 0 ? [fenced(question)] : []),
     ...answer.split(/\n\s*\n/).map((paragraph) => linesOf(paragraph.trim()).map(escapeStart).join("\\\n")),
     ...warnings.map((warning) => `> **Warning:** ${inline(warning)}`),

@@ -27,3 +27,8 @@ export interface Turn {
   /** A digest of the privacy settings in force. Under any others, a model is shown only the question. */
   privacy?: string;
 }
+
+/** The heading of a turn in an export. */
+export function titleOf({ kind, question }: Pick<Turn, "kind" | "question">): string {
+  return kind === "sql" ? "SQL" : kind === "undo" ? `Undo ${question}` : question;
+}

@@ -72,3 +72,7 @@ describe("Markdown", () => {
     );
   });
 });
+
+test("an undo is headed as one, and not by its id alone", () => {
+  expect(toMarkdown([turn({ kind: "undo", question: "abb6f9fc" })], "Chat")).toContain("## Undo abb6f9fc");
+});

@@ -7,7 +7,7 @@ import { as } from "../../sql/tree.js";
 import { type Filter, filtersOf, gapBetween } from "../checks/values.js";
 import { type Mend, spanOf } from "../repair/site.js";
 import { type Asked, numbersIn } from "./asked.js";
-import type { Query } from "./query.js";
+import { operatorOf, type Query } from "./query.js";
 import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // The values that a question mentions should be in its query, in the columns that hold them, and no others should.
@@ -169,7 +169,10 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
         asked.given,
       );
     // Codes and flags, such as 'F' and 'true', stand for words that cannot be checked.
-    if (squash(value).length <= 3 || /^(true|false)$/i.test(value)) return true;
+    if (squash(value).length <= 2 || /^(true|false|yes)$/i.test(value)) return true;
+    // An abbreviation stands for a name in the question, or for a word that begins as it does.
+    if (squash(value).length === 3)
+      return / \p{Lu}/u.test(asked.line) || words.some((word) => word[0] === squash(value)[0]);
     return wordsOf(value).some((part) =>
       words.some(
         (word) =>
@@ -180,8 +183,12 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
   };
 
   return query.blocks.flatMap((block) => {
-    const compared = block.own("A_Expr", [block.select.whereClause, block.select.havingClause]);
-    const operands = compared
+    const tests = block.own("A_Expr", [block.select.whereClause, block.select.havingClause]);
+    // A CASE or a FILTER bends a figure as surely as a WHERE does.
+    const computed = block
+      .own("A_Expr", block.select.targetList ?? [])
+      .filter((each) => /^[<>=]+$/.test(operatorOf(each)));
+    const operands = [...tests, ...computed]
       .flatMap(({ rexpr }) => as(rexpr, "List")?.items ?? [rexpr])
       .map((node) => as(as(node, "TypeCast")?.arg ?? node, "A_Const"));
     return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
@@ -192,6 +199,7 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
         block.outer && query.conditions(block).length === 1 && query.withoutConditionAt(node.location, block.outer);
       const dropped = place || query.withoutConditionAt(node.location, block);
       const text = `The query tests for ${culprit}, which the question does not mention.`;
+      if (block.own("A_Const", computed).includes(node)) return [{ weight: LIKELY, text, culprit }];
       const splices = dropped ? [dropped] : query.without(query.clauses(block).having);
       return [{ weight: LIKELY, text, culprit, mends: [{ splices, why: text }] }];
     });

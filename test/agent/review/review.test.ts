@@ -56,6 +56,7 @@ test.each([
   ["Give the name and age of each skipper.", "SELECT name FROM skippers", ["Rowan,30", "Sorrel,55", "Yarrow,41"]],
   ["Which skipper has the most trips?", "SELECT skipper_id FROM trips GROUP BY skipper_id ORDER BY count(*) DESC LIMIT 1", ["2,Sorrel"]],
   ["Give the names of the ports that have a ketch.", "SELECT boats.name FROM boats JOIN ports ON port_id = ports.id WHERE rig = 'ketch'", ["Bergen"]],
+  ["How many ports are there?", "SELECT count(*) FROM ports WHERE country = 'USA'", ["3"]],
   ["How many people live in Bergen?", "SELECT count(*) FROM ports WHERE name = 'Bergen'", ["100"]],
   ["Which ports are tidal?", "SELECT name FROM ports", ["Brest"]],
   ["Which ports are not tidal?", "SELECT name FROM ports", ["Bergen", "Cadiz"]],
@@ -114,6 +115,11 @@ test.each([
     "Which boats are longer than the rest?",
     "SELECT name FROM boats",
     'The question says "longer than", and the query compares nothing so.',
+  ],
+  [
+    "What is the total length of the boats?",
+    "SELECT sum(CASE WHEN name = 'Petrel' THEN length * 2 ELSE length END) FROM boats",
+    "The query tests for 'Petrel', which the question does not mention.",
   ],
 ])("what cannot be mended for %s is a warning", async (question, draft, warning) => {
   expect((await askSmall(db, question, draft)).warnings).toEqual([warning]);
