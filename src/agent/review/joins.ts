@@ -149,7 +149,12 @@ export function needlessJoins({ given, isEnglish }: Asked, query: Query): Suspic
       ) {
         if (block.select.groupClause || block.select.whereClause) return [];
       }
-      return [{ weight: SLIGHT, text: mend.why, mends: [mend] }];
+      // A table that only leads to it goes next, so leaving this one out must count as a step forward.
+      const inFrom = block.own("ColumnRef", block.select.fromClause);
+      const idle = block.sources.filter((each) =>
+        query.uses.every((use) => use.source !== each || inFrom.includes(use.reference)),
+      );
+      return [{ weight: SLIGHT + (idle.length - 1) * SLIGHT * 0.45, text: mend.why, mends: [mend] }];
     }),
   );
 }

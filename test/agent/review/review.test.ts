@@ -57,6 +57,7 @@ test.each([
   ["Which skipper has the most trips?", "SELECT skipper_id FROM trips GROUP BY skipper_id ORDER BY count(*) DESC LIMIT 1", ["2,Sorrel"]],
   ["Give the names of the ports that have a ketch.", "SELECT boats.name FROM boats JOIN ports ON port_id = ports.id WHERE rig = 'ketch'", ["Bergen"]],
   ["How many ports are there?", "SELECT count(*) FROM ports WHERE country = 'USA'", ["3"]],
+  ["What is the total length for each rig?", "SELECT rig, sum(length) FROM boats JOIN trips ON boat_id = boats.id JOIN skippers ON skipper_id = skippers.id GROUP BY rig", ["ketch,35", "sloop,21"]],
   ["How many people live in Bergen?", "SELECT count(*) FROM ports WHERE name = 'Bergen'", ["100"]],
   ["Which ports are tidal?", "SELECT name FROM ports", ["Brest"]],
   ["Which ports are not tidal?", "SELECT name FROM ports", ["Bergen", "Cadiz"]],
