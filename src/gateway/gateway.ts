@@ -110,6 +110,13 @@ export class Gateway {
     return value;
   }
 
+  /** A catalogue read that is only a hint: it gets little time, and gives undefined if the server stops or refuses it. */
+  hint<T>(sql: string, key: string, timeoutMs: number): Promise<T | undefined> {
+    return this.with({ timeoutMs: Math.min(timeoutMs, this.bounds.timeoutMs) })
+      .catalogue<T>(sql, key)
+      .catch((error) => (error instanceof SqlExecutionError ? undefined : Promise.reject(error)));
+  }
+
   /** A read-write transaction, for pgtalk's own statements and for those that `admit` has passed as writes. */
   async transaction<T>(work: (tx: Transaction) => Promise<T>, isolation: Isolation = "READ COMMITTED"): Promise<T> {
     if (this.#driver.kind !== "owned") {

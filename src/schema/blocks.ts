@@ -92,6 +92,11 @@ export function blocksOf(tree: Node, snapshot: Snapshot): Block[] {
   return blocks;
 }
 
+/** The block that a subquery is. */
+export function blockFor(blocks: Block[], subquery: Node | undefined): Block | undefined {
+  return blocks.find(({ select }) => select === as(subquery, "SelectStmt"));
+}
+
 /** The conditions that an AND joins. */
 export function conjuncts(condition: Node | undefined): Node[] {
   const all = as(condition, "BoolExpr");

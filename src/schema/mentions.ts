@@ -1,4 +1,3 @@
-import { SqlExecutionError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { quoteText } from "../sql/quote.js";
 import { type Match, matchValues } from "./matches.js";
@@ -40,10 +39,7 @@ export async function findMentions(
         AND length(value) > 2 AND strpos(lower(${quoteText(text)}), lower(value COLLATE "default")) > 0
     ) ORDER BY ordinality))::text
     FROM ROWS FROM (json_to_recordset(${quoteText(names)}) AS (s name, t name, c name)) WITH ORDINALITY`;
-  const found = await gateway
-    .with({ timeoutMs: Math.min(TIMEOUT_MS, gateway.bounds.timeoutMs) })
-    .catalogue<string[][]>(sql, "mentions")
-    .catch((error) => (error instanceof SqlExecutionError ? [] : Promise.reject(error)));
+  const found = (await gateway.hint<string[][]>(sql, "mentions", TIMEOUT_MS)) ?? [];
 
   const samples: Samples = new Map();
   const holders = new Set<Table>();

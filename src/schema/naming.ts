@@ -39,6 +39,11 @@ export function isKey(table: Table, { name }: Column): boolean {
   );
 }
 
+/** The table that a column, by itself, is a foreign key to. */
+export function referredBy({ table, column }: { table: Table; column: Column }): Table | undefined {
+  return table.links.find((link) => link.from === table && String(link.columns) === column.name)?.to;
+}
+
 /** The one column that identifies a row: the primary key, or else what others refer to. */
 export function keyOf(table: Table): Column | undefined {
   const name = table.primaryKey.length > 0 ? table.primaryKey : table.links.find((link) => link.to === table)?.targets;

@@ -1,4 +1,3 @@
-import { SqlExecutionError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import type { Column, Table } from "./snapshot.js";
@@ -50,10 +49,8 @@ export async function readSamples(
     ({ table, text, json }) =>
       `json_build_array(${firstRows(table, text, limit)}, ${commonValues(table, text, limit)}, ${jsonKeys(table, json)})`,
   );
-  const readings = await gateway
-    .with({ timeoutMs: Math.min(TIMEOUT_MS, gateway.bounds.timeoutMs) })
-    .catalogue<Reading[]>(`SELECT json_build_object('samples', ARRAY[${parts.join(",\n")}])::text`, "samples")
-    .catch((error) => (error instanceof SqlExecutionError ? [] : Promise.reject(error)));
+  const sql = `SELECT json_build_object('samples', ARRAY[${parts.join(",\n")}])::text`;
+  const readings = (await gateway.hint<Reading[]>(sql, "samples", TIMEOUT_MS)) ?? [];
 
   wanted.forEach(({ text, json }, position) => {
     const [rows, common, entries] = readings[position] ?? [];

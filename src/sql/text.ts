@@ -111,3 +111,7 @@ export class SqlText {
 export function insertion(at: number, text: string): Splice {
   return { start: at, end: at, text };
 }
+
+export function isWithin({ start, end }: Span, offset = 0): boolean {
+  return start <= offset && offset < end;
+}

@@ -1,5 +1,4 @@
-import { SqlExecutionError } from "../../errors.js";
-import type { Block, Bound } from "../../schema/blocks.js";
+import { type Block, type Bound, blockFor } from "../../schema/blocks.js";
 import type { Statement } from "../../sql/parse.js";
 import { qualifiedName, quoteName } from "../../sql/quote.js";
 import { insertion, SqlText } from "../../sql/text.js";
@@ -36,7 +35,7 @@ export async function mendNulls(
       .own("BoolExpr")
       .flatMap(({ boolop, args }) => (boolop === "NOT_EXPR" && as(args?.[0], "SubLink")) || []);
     for (const { subLinkType, subselect } of empty ? negated : []) {
-      const inner = blocks.find(({ select }) => select === as(subselect, "SelectStmt"));
+      const inner = blockFor(blocks, subselect);
       const listed = inner?.column(as(inner.select.targetList?.[0], "ResTarget")?.val);
       if (subLinkType !== "ANY_SUBLINK" || !inner || !listed || !(await holdsNull(inquiry, inner, listed))) continue;
       const text = new SqlText(statement.text);
@@ -61,8 +60,5 @@ async function holdsNull({ gateway, privacy }: Inquiry, block: Block, { table, c
     return false;
   const sql = `SELECT json_build_object('held', EXISTS (
     SELECT FROM (SELECT ${quoteName(column.name)} AS value FROM ${qualifiedName(table)} LIMIT ${PROBE.rows}) s WHERE value IS NULL))::text`;
-  return gateway
-    .with({ timeoutMs: Math.min(PROBE.timeoutMs, gateway.bounds.timeoutMs) })
-    .catalogue<boolean>(sql, "held")
-    .catch((error) => (error instanceof SqlExecutionError ? false : Promise.reject(error)));
+  return (await gateway.hint<boolean>(sql, "held", PROBE.timeoutMs)) ?? false;
 }

@@ -1,6 +1,5 @@
 import { distance } from "fastest-levenshtein";
 import type { A_Const, Node } from "libpg-query";
-import { SqlExecutionError } from "../../errors.js";
 import type { Rows } from "../../gateway/rows.js";
 import type { Block, Bound } from "../../schema/blocks.js";
 import { LONGEST_VALUE } from "../../schema/samples.js";
@@ -84,15 +83,8 @@ async function probe({ gateway, privacy }: Inquiry, filter: Filter): Promise<str
         ORDER BY lower(left(value, 3)) = lower(left(${wanted}, 3)) DESC, count(*) DESC, value LIMIT ${PROBE.values})))::text`;
   // A view's column, or a generated one, may be made of a private column.
   if ((await privacy.withheld(await parse(sql), ["probe"])).includes(true)) return undefined;
-  try {
-    const { held, stored } = await gateway
-      .with({ timeoutMs: Math.min(PROBE.timeoutMs, gateway.bounds.timeoutMs) })
-      .catalogue<{ held: boolean; stored: string[] }>(sql, "probe");
-    return held ? undefined : stored;
-  } catch (error) {
-    if (error instanceof SqlExecutionError) return undefined;
-    throw error;
-  }
+  const probe = await gateway.hint<{ held: boolean; stored: string[] }>(sql, "probe", PROBE.timeoutMs);
+  return probe?.held ? undefined : probe?.stored;
 }
 
 /** 0 for the same words, up to 1 for nothing in common. */

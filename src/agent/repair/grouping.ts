@@ -1,6 +1,6 @@
 import type { FuncCall } from "libpg-query";
 import type { Block } from "../../schema/blocks.js";
-import { insertion } from "../../sql/text.js";
+import { insertion, isWithin } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
 import { type Mend, partsOf, type Site, spanOf } from "./site.js";
 
@@ -49,7 +49,7 @@ function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefi
     return { splices: [{ ...span, text: subquery }], why: `${text.slice(span)} became a subquery.`, guessed: true };
   }
   const all = text.conditions(where);
-  const moved = all.find(({ start, end }) => start <= span.start && span.start < end);
+  const moved = all.find((each) => isWithin(each, span.start));
   if (!compared || !moved) return undefined;
   const kept = all.filter((each) => each !== moved).map((each) => text.slice(each));
   const splices = [

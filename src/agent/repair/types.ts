@@ -1,4 +1,5 @@
-import { isKey, labelOf } from "../../schema/naming.js";
+import { blockFor } from "../../schema/blocks.js";
+import { isKey, labelOf, referredBy } from "../../schema/naming.js";
 import { fold } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
@@ -21,7 +22,7 @@ function mendOperator(site: Site): Mend | undefined {
 
   const reference = as(node.lexpr, "ColumnRef");
   if (!left || !reference) return undefined;
-  const inner = site.blocks.find(({ select }) => select === as(as(node.rexpr, "SubLink")?.subselect, "SelectStmt"));
+  const inner = blockFor(site.blocks, as(node.rexpr, "SubLink")?.subselect);
   const given = inner?.own("ColumnRef", inner.select.targetList)[0];
   if (given && inner.holders(left.column.name).length > 0 && inner.resolve(given)?.column !== left.column) {
     const splices = [{ ...spanOf(site.text, given), text: quoteName(left.column.name) }];
@@ -67,10 +68,7 @@ export function mendKeyAsName(site: Site): Mend | undefined {
     const test = block.own("A_Expr").find(({ rexpr }) => as(rexpr, "A_Const")?.location === site.offset);
     const [reference, bound] = [as(test?.lexpr, "ColumnRef"), block.column(test?.lexpr)];
     if (!reference || !bound) continue;
-    const link = bound.table.links.find(
-      ({ from, columns }) => from === bound.table && String(columns) === bound.column.name,
-    );
-    const table = link?.to ?? bound.table;
+    const table = referredBy(bound) ?? bound.table;
     const label = labelOf(table);
     if (!label || !isKey(bound.table, bound.column)) return undefined;
     const text = `${quoteName(block.sources.find((source) => source.table === table)?.alias ?? table.name)}.${quoteName(label.name)}`;

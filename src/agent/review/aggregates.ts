@@ -117,11 +117,11 @@ export function grouping({ prose, given, isEnglish }: Asked, query: Query): Susp
 
 /** Groups are split by a column that is not shown, or two people are taken for one because they share a name. */
 export function groupKeys({ prose }: Asked, query: Query): Suspicion[] {
-  const { top, outputs } = query;
+  const { top, shown } = query;
   const { group } = query.clauses();
   const keys = (top?.select.groupClause ?? []).map((node) => top?.column(node));
   if (!top || !group || !keys.every((key) => key !== undefined) || top.own("A_Star").length > 0) return [];
-  const isShown = ({ column }: Bound): boolean => outputs.some(({ val }) => top.column(val)?.column === column);
+  const isShown = ({ column }: Bound): boolean => shown.some((each) => each.column === column);
   const isPersonal = ({ column }: Bound): boolean => isPartOfAName(column);
 
   const person = keys.find(isPersonal);

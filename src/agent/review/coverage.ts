@@ -1,4 +1,13 @@
-import { isKey, isPartOf, isPartOfAName, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import {
+  isKey,
+  isPartOf,
+  isPartOfAName,
+  keyOf,
+  labelOf,
+  namesColumn,
+  referredBy,
+  spells,
+} from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { singular, stem, termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName } from "../../sql/quote.js";
@@ -104,10 +113,6 @@ function swaps(query: Query, unnamed: Use[], table: Table, column: Column, why: 
   }));
 }
 
-function referredBy({ table, column }: Pick<Use, "table" | "column">): Table | undefined {
-  return table.links.find((link) => link.from === table && String(link.columns) === column.name)?.to;
-}
-
 /** "All information about the boats" is every column. */
 export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
   const { top, outputs, snapshot } = query;
@@ -127,8 +132,7 @@ export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
 
 /** Someone who asks which customer wants the whole name. */
 export function halfNames({ prose, isEnglish }: Asked, query: Query): Suspicion[] {
-  const shown = query.outputs.flatMap(({ val }) => query.top?.column(val) ?? []);
-  const [half, ...others] = shown.filter(({ column }) => isPartOfAName(column));
+  const [half, ...others] = query.shown.filter(({ column }) => isPartOfAName(column));
   const parts = half?.table.columns.filter(isPartOfAName) ?? [];
   const reference = query.uses.find((use) => use.column === half?.column && query.isListed(use))?.reference;
   if (!half || !reference || others.length > 0 || parts.length !== 2 || !isEnglish) return [];
@@ -147,9 +151,8 @@ export function halfNames({ prose, isEnglish }: Asked, query: Query): Suspicion[
 
 /** Someone who asks which customer wants a name, and not only a key. */
 export function bareKeys({ words, isEnglish }: Asked, query: Query): Suspicion[] {
-  const { top, outputs } = query;
-  if (!top || !isEnglish || words.some((word) => /^(id|code|key)s?$/.test(word))) return [];
-  const shown = outputs.flatMap(({ val }) => (as(val, "ColumnRef") ? (top.column(val) ?? []) : []));
+  const { shown } = query;
+  if (!isEnglish || words.some((word) => /^(id|code|key)s?$/.test(word))) return [];
   return shown.flatMap((bound): Suspicion[] => {
     const owner = referredBy(bound) ?? (String(bound.table.primaryKey) === bound.column.name ? bound.table : undefined);
     const label = owner && labelOf(owner);

@@ -1,7 +1,7 @@
 import { spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { fold } from "../../schema/words.js";
-import { insertion } from "../../sql/text.js";
+import { insertion, isWithin } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import type { Asked } from "./asked.js";
 import type { Query, Use } from "./query.js";
@@ -96,12 +96,7 @@ function regrouped(by: Named[], previous: Query, query: Query): Suspicion[] {
   const figures = previous.aggregates.map((call) => previous.text.slice(previous.text.call(call.location ?? 0)));
   const kept = previous
     .conditions()
-    .filter(
-      ({ start, end }) =>
-        !previous.uses.some(
-          (use) => isBy(use) && start <= (use.reference.location ?? 0) && (use.reference.location ?? 0) < end,
-        ),
-    )
+    .filter((span) => !previous.uses.some((use) => isBy(use) && isWithin(span, use.reference.location)))
     .map((span) => previous.text.slice(span));
   const mends = by.flatMap(([table, column]) => {
     const name = previous.nameFor(table, column);
@@ -122,9 +117,8 @@ function lostGroupTest(previous: Query, query: Query): Suspicion[] {
 }
 
 function lostOutputs(previous: Query, query: Query): Suspicion[] {
-  return previous.outputs.flatMap(({ val }): Suspicion[] => {
-    const shown = previous.top?.column(val);
-    if (!shown || !query.top || query.columns.includes(shown.column)) return [];
+  return previous.shown.flatMap((shown): Suspicion[] => {
+    if (!query.top || query.columns.includes(shown.column)) return [];
     const text = `The result before showed ${shown.column.name}, and this one does not.`;
     const splices = [query.withOutput(query.nameFor(shown.table, shown.column))];
     return [{ weight: 1.5 * SLIGHT, text, mends: [{ splices, why: text }] }];
@@ -138,8 +132,9 @@ function lostConditions(previous: Query, query: Query, except: Column[] = []): S
     .map(({ column }) => column)
     .concat(except);
   return previous.conditions().flatMap((span): Suspicion[] => {
-    const inside = ({ location = 0 }: { location?: number }): boolean => span.start <= location && location < span.end;
-    const [use, ...others] = previous.uses.filter((each) => each.block === previous.top && inside(each.reference));
+    const [use, ...others] = previous.uses.filter(
+      (each) => each.block === previous.top && isWithin(span, each.reference.location),
+    );
     if (!use || others.length > 0 || use.reference.location !== span.start || tested.includes(use.column)) return [];
     const name = previous.text.span(span.start, 2 * (use.reference.fields?.length ?? 1) - 1);
     const condition = query.nameFor(use.table, use.column) + previous.text.slice({ start: name.end, end: span.end });

@@ -1,5 +1,5 @@
 import type { Node } from "libpg-query";
-import { type Block, type Bound, conjuncts, equality, type Source } from "../../schema/blocks.js";
+import { type Block, type Bound, blockFor, conjuncts, equality, type Source } from "../../schema/blocks.js";
 import { joinCondition } from "../../schema/describe.js";
 import { isPartOf } from "../../schema/naming.js";
 import { columnOf } from "../../schema/snapshot.js";
@@ -56,7 +56,7 @@ export function offKeyJoins(_: Asked, query: Query): Suspicion[] {
 export function offKeyLists(_: Asked, query: Query): Suspicion[] {
   return query.blocks.flatMap((block) =>
     block.own("SubLink").flatMap(({ testexpr, subselect }): Suspicion[] => {
-      const inner = query.blocks.find(({ select }) => select === as(subselect, "SelectStmt"));
+      const inner = blockFor(query.blocks, subselect);
       const target = as(inner?.select.targetList?.[0], "ResTarget")?.val;
       const [a, b] = [block.column(testexpr), inner?.column(target)];
       const [left, right] = [as(testexpr, "ColumnRef"), as(target, "ColumnRef")];
@@ -91,12 +91,11 @@ export function innerForOuter(_: Asked, query: Query): Suspicion[] {
         .own("ColumnRef", source?.join?.quals ?? [])
         .some((each) => block.resolve(each)?.column === column);
       // A table that only leads to it drops them too.
-      const inFrom = block.own("ColumnRef", block.select.fromClause);
-      const leads = (each: Source): boolean =>
-        query.uses.every((use) => use.source !== each || inFrom.includes(use.reference));
       const splices = block.sources.flatMap((each) => {
         const span =
-          each.join?.jointype === "JOIN_INNER" && (each === source || leads(each)) && joinSpan(query.text, each);
+          each.join?.jointype === "JOIN_INNER" &&
+          (each === source || isOnlyJoined(query, block, each)) &&
+          joinSpan(query.text, each);
         return span ? [{ start: span.start, end: each.range?.location ?? 0, text: "LEFT JOIN " }] : [];
       });
       if (nulltesttype !== "IS_NULL" || !source?.join || splices.length === 0 || !(column?.notNull || isJoinedOn))
@@ -111,7 +110,7 @@ export function innerForOuter(_: Asked, query: Query): Suspicion[] {
 export function looseSubqueries(_: Asked, query: Query): Suspicion[] {
   return query.blocks.flatMap((block) =>
     block.own("A_Expr", block.select.whereClause ?? []).flatMap(({ lexpr, rexpr }): Suspicion[] => {
-      const inner = query.blocks.find(({ select }) => select === as(as(lexpr, "SubLink")?.subselect, "SelectStmt"));
+      const inner = blockFor(query.blocks, as(lexpr, "SubLink")?.subselect);
       if (
         !inner ||
         !as(rexpr, "A_Const") ||
@@ -150,13 +149,16 @@ export function needlessJoins({ given, isEnglish }: Asked, query: Query): Suspic
         if (block.select.groupClause || block.select.whereClause) return [];
       }
       // A table that only leads to it goes next, so leaving this one out must count as a step forward.
-      const inFrom = block.own("ColumnRef", block.select.fromClause);
-      const idle = block.sources.filter((each) =>
-        query.uses.every((use) => use.source !== each || inFrom.includes(use.reference)),
-      );
+      const idle = block.sources.filter((each) => isOnlyJoined(query, block, each));
       return [{ weight: SLIGHT + (idle.length - 1) * SLIGHT * 0.45, text: mend.why, mends: [mend] }];
     }),
   );
+}
+
+/** Whether a source's columns are used nowhere but in FROM. */
+function isOnlyJoined({ uses }: Query, block: Block, source: Source): boolean {
+  const inFrom = block.own("ColumnRef", block.select.fromClause);
+  return uses.every((use) => use.source !== source || inFrom.includes(use.reference));
 }
 
 /** Leaves out a joined table that nothing but its own join refers to. */

@@ -1,5 +1,5 @@
 import type { Column, Table } from "../../schema/snapshot.js";
-import { insertion, type Span } from "../../sql/text.js";
+import { insertion, isWithin, type Span } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import type { Asked } from "./asked.js";
 import { nameOf, type Query } from "./query.js";
@@ -14,8 +14,7 @@ export function periods({ prose }: Asked, query: Query): Suspicion[] {
   const [phrase, which, unit = "day", day] = PERIOD.exec(prose) ?? [];
   const spans = query.conditions();
   const timed = query.uses.filter(({ block, column }) => block === query.top && column.family === "time");
-  const holds = (span: Span): boolean =>
-    timed.some(({ reference: { location = 0 } }) => span.start <= location && location < span.end);
+  const holds = (span: Span): boolean => timed.some(({ reference }) => isWithin(span, reference.location));
   const written = spans.filter(holds).map((span) => query.text.slice(span));
   if (
     !phrase ||

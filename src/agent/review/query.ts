@@ -3,7 +3,7 @@ import { type Block, type Bound, blocksOf, type Source } from "../../schema/bloc
 import type { Column, Snapshot, Table } from "../../schema/snapshot.js";
 import type { Statement } from "../../sql/parse.js";
 import { quoteName } from "../../sql/quote.js";
-import { insertion, type Span, type Splice, SqlText } from "../../sql/text.js";
+import { insertion, isWithin, type Span, type Splice, SqlText } from "../../sql/text.js";
 import { as, nameParts, nodesOf } from "../../sql/tree.js";
 
 export interface Use extends Bound {
@@ -64,6 +64,11 @@ export class Query {
     return (this.top?.select.targetList ?? []).flatMap((target) => as(target, "ResTarget") ?? []);
   }
 
+  /** The outputs that are nothing but a column. */
+  get shown(): Bound[] {
+    return this.outputs.flatMap(({ val }) => this.top?.column(val) ?? []);
+  }
+
   /** The aggregates that the outermost SELECT shows. */
   get aggregates(): FuncCall[] {
     const calls = this.top?.own("FuncCall", this.top.select.targetList ?? []) ?? [];
@@ -116,7 +121,7 @@ export class Query {
   /** Leaves out the condition of a WHERE that holds the token at `offset`. */
   withoutConditionAt(offset = 0, block = this.top): Splice | undefined {
     const all = this.conditions(block);
-    const others = all.filter(({ start, end }) => offset < start || offset >= end);
+    const others = all.filter((span) => !isWithin(span, offset));
     return others.length < all.length
       ? this.where(
           others.map((span) => this.text.slice(span)),

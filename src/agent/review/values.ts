@@ -194,12 +194,12 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
     return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
       if (!operands.includes(node) || isGiven(value, isText)) return [];
       const culprit = query.text.slice(query.text.span(node.location));
+      const text = `The query tests for ${culprit}, which the question does not mention.`;
+      if (block.own("A_Const", computed).includes(node)) return [{ weight: LIKELY, text, culprit }];
       // A subquery that loses its only condition says nothing any more.
       const place =
         block.outer && query.conditions(block).length === 1 && query.withoutConditionAt(node.location, block.outer);
       const dropped = place || query.withoutConditionAt(node.location, block);
-      const text = `The query tests for ${culprit}, which the question does not mention.`;
-      if (block.own("A_Const", computed).includes(node)) return [{ weight: LIKELY, text, culprit }];
       const splices = dropped ? [dropped] : query.without(query.clauses(block).having);
       return [{ weight: LIKELY, text, culprit, mends: [{ splices, why: text }] }];
     });

@@ -26,13 +26,8 @@ export async function word({ model, question, inquiry, wording }: Task, success:
   // The answer is replayed to the model in later turns, so it must not hold what is withheld.
   const found = `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}`;
   if (withheld.includes(true)) return `${found}.`;
-  const list = rows.cells
-    .map((row) => row.map((cell, at) => spoken(success, cell, at)))
-    .map(([first, ...rest]) => (rest.length > 0 ? `${first} (${rest[0]})` : first))
-    .join(", ");
-  const isShort =
-    !rows.truncated && rows.columns.length <= 2 && rows.cells.length <= MOST.listed && list.length <= MOST.characters;
-  const plainly = small && rows.cells.length === 1 ? listing : isShort ? `${found}: ${list}.` : `${found}.`;
+  const list = shortList(success);
+  const plainly = small && rows.cells.length === 1 ? listing : list === undefined ? `${found}.` : `${found}: ${list}.`;
   if (!small || !wording || (foundNothing(rows) && doubts.length > 0)) return plainly;
 
   const reply = await model.reply({
@@ -54,6 +49,17 @@ export async function word({ model, question, inquiry, wording }: Task, success:
   const given = new Set(wordsOf(`${question} ${listing}`).map(stem));
   const respelt = wordsOf(text.match(/(?<= )\p{Lu}\p{L}+/gu)?.join(" ") ?? "").some((word) => !given.has(stem(word)));
   return !reply.cutOff && faithful && !respelt && invented.length === 0 ? text : plainly;
+}
+
+/** "Tern (12), Auk (15)", for a result that is short enough to be told so. */
+function shortList(success: Success): string | undefined {
+  const { truncated, columns, cells } = success.rows;
+  if (truncated || columns.length > 2 || cells.length > MOST.listed) return undefined;
+  const list = cells
+    .map((row) => row.map((cell, at) => spoken(success, cell, at)))
+    .map(([first, ...rest]) => (rest.length > 0 ? `${first} (${rest[0]})` : first))
+    .join(", ");
+  return list.length <= MOST.characters ? list : undefined;
 }
 
 function spoken({ rows }: Success, cell: string | null, column: number): string {
