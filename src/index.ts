@@ -23,9 +23,9 @@ export {
 export { connect, type Database } from "./gateway/database.js";
 export type { QueryFn } from "./gateway/host-driver.js";
 export type { JsonValue } from "./gateway/rows.js";
-export { openStore } from "./sessions/open.js";
-export type { SessionStore } from "./sessions/store.js";
-export type { Turn } from "./sessions/turn.js";
+export { openStore } from "./store/open.js";
+export type { SessionStore } from "./store/store.js";
+export type { Turn } from "./store/turn.js";
 
 /**
  * Answers a question from the database. It only reads.

@@ -1,5 +1,5 @@
 import { type JsonValue, jsonRows } from "../gateway/rows.js";
-import type { Turn, Usage } from "../sessions/turn.js";
+import type { Turn, Usage } from "../store/turn.js";
 
 /**
  * What one statement returned. A number that would not print back with the same digits is a string.

@@ -1,8 +1,8 @@
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Rows } from "../gateway/rows.js";
 import { blocksOf } from "../schema/blocks.js";
-import type { Result } from "../sessions/turn.js";
 import type { Statement } from "../sql/parse.js";
+import type { Result } from "../store/turn.js";
 import { repeatedRows } from "./checks/fan-out.js";
 import { mendNulls } from "./checks/nulls.js";
 import { absentValues, describeAbsent, foundNothing } from "./checks/values.js";

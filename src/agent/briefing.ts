@@ -5,7 +5,7 @@ import { type Match, matchValues } from "../schema/matches.js";
 import { findMentions } from "../schema/mentions.js";
 import type { Samples } from "../schema/samples.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";
-import type { Turn } from "../sessions/turn.js";
+import type { Turn } from "../store/turn.js";
 import type { Inquiry } from "./inquiry.js";
 
 /** What a model is told of the database for one question. */

@@ -1,6 +1,6 @@
 import { estimateTokens, type Message } from "../model/model.js";
 import type { Privacy } from "../privacy/privacy.js";
-import type { Turn } from "../sessions/turn.js";
+import type { Turn } from "../store/turn.js";
 
 /** An earlier turn, as far as a model may see it. Rows are never replayed: they may be stale, and would be trusted. */
 export interface Recollection {

@@ -1,5 +1,5 @@
 import type { Model } from "../model/model.js";
-import type { Result } from "../sessions/turn.js";
+import type { Result } from "../store/turn.js";
 import type { Briefing } from "./briefing.js";
 import type { Recollection } from "./history.js";
 import type { Inquiry } from "./inquiry.js";

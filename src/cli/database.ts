@@ -3,7 +3,7 @@ import type { Settings } from "../config/settings.js";
 import { UsageError } from "../errors.js";
 import { serverEndpoint } from "../gateway/connection/server.js";
 import { type Database, openDatabase } from "../gateway/database.js";
-import type { SessionStore } from "../sessions/store.js";
+import type { SessionStore } from "../store/store.js";
 import type { Context } from "./context.js";
 import { showStatus } from "./screen.js";
 
@@ -36,7 +36,7 @@ export async function withDatabase<T>(context: Context, work: (database: Databas
 }
 
 export async function withStore<T>({ settings }: Context, work: (store: SessionStore) => Promise<T>): Promise<T> {
-  const store = await (await import("../sessions/open.js")).openStore(settings.store);
+  const store = await (await import("../store/open.js")).openStore(settings.store);
   try {
     return await work(store);
   } finally {

@@ -7,7 +7,7 @@ import type { Rows } from "../gateway/rows.js";
 import { toCsv } from "../render/csv.js";
 import { toJson } from "../render/json.js";
 import { toMarkdown } from "../render/markdown.js";
-import type { Turn } from "../sessions/turn.js";
+import type { Turn } from "../store/turn.js";
 import { counted, showStatus, tell } from "./screen.js";
 
 export const FORMATS = ["md", "html", "csv", "json"];

@@ -3,7 +3,7 @@ import { foldSql, highlightSql } from "../render/highlight.js";
 import { renderTable } from "../render/table.js";
 import { paint, type Screen } from "../render/terminal.js";
 import { renderChart } from "../render/terminal-chart.js";
-import type { Turn } from "../sessions/turn.js";
+import type { Turn } from "../store/turn.js";
 import type { Context } from "./context.js";
 import { print, prose, screenOf } from "./screen.js";
 

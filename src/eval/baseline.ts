@@ -5,8 +5,8 @@ import type { Gateway } from "../gateway/gateway.js";
 import type { Model } from "../model/model.js";
 import type { Example } from "../notes/notes.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";
-import type { Turn } from "../sessions/turn.js";
 import { quoteName } from "../sql/quote.js";
+import type { Turn } from "../store/turn.js";
 
 /** What anyone would try first: the DDL, the earlier turns and the question, with one try and no checks. */
 export function plainPrompt(model: Model, gateway: Gateway, snapshot: Snapshot) {

@@ -8,7 +8,7 @@ import { ModelError, messageOf } from "../errors.js";
 import type { Database } from "../gateway/database.js";
 import { openModel } from "../model/open.js";
 import { fullName, type Snapshot } from "../schema/snapshot.js";
-import type { Turn, Usage } from "../sessions/turn.js";
+import type { Turn, Usage } from "../store/turn.js";
 import { plainPrompt } from "./baseline.js";
 import type { Case } from "./cases.js";
 import { holds } from "./score.js";

@@ -1,4 +1,4 @@
-import type { Usage } from "../sessions/turn.js";
+import type { Usage } from "../store/turn.js";
 import type { Verdict } from "./judge.js";
 
 export interface Tally {

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Cell, Kind } from "../gateway/rows.js";
-import { type Result, type Turn, titleOf } from "../sessions/turn.js";
+import { type Result, type Turn, titleOf } from "../store/turn.js";
 import { cellText, rowCount } from "./cells.js";
 import { chooseChart } from "./chart.js";
 import { sqlTokens } from "./highlight.js";

@@ -1,4 +1,4 @@
-import { type Result, type Turn, titleOf } from "../sessions/turn.js";
+import { type Result, type Turn, titleOf } from "../store/turn.js";
 import { cellText, rowCount } from "./cells.js";
 import { safeText } from "./terminal.js";
 import { largest } from "./width.js";

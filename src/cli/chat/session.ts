@@ -1,6 +1,6 @@
 import { type Conversation, converse } from "../../agent/conversation.js";
 import type { Database } from "../../gateway/database.js";
-import type { SessionKey, SessionStore, SessionSummary } from "../../sessions/store.js";
+import type { SessionKey, SessionStore, SessionSummary } from "../../store/store.js";
 import { clipped, localTime } from "../commands/sessions.js";
 import { counted, tell } from "../screen.js";
 import { requestOf } from "../turn.js";

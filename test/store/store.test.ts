@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node
 import { join } from "node:path";
 import { afterEach, beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { folder } from "../../src/files/folders.js";
-import { openStore } from "../../src/sessions/open.js";
+import { openStore } from "../../src/store/open.js";
 import { direct, freshDatabase, lacksServer } from "../support/server.js";
 
 const sample = readFileSync(new URL("../fixtures/formats/session-1.json", import.meta.url), "utf8");
@@ -110,7 +110,7 @@ for (const backing of [files, postgres]) {
 
     it("loses at most the turn being saved to a kill, and saves again at once", async () => {
       const saver = `
-        const { openStore } = await import(${JSON.stringify(new URL("../../dist/sessions/open.js", import.meta.url))});
+        const { openStore } = await import(${JSON.stringify(new URL("../../dist/store/open.js", import.meta.url))});
         const [url, key, turn] = JSON.parse(process.argv[1]);
         const store = await openStore(url ?? undefined);
         for (let n = 0; ; n++) {
