@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { appendFile, rm } from "node:fs/promises";
-import { makePrivateFolder, readText } from "../files/files.js";
+import { rm } from "node:fs/promises";
+import { appendWhole, makePrivateFolder, readText } from "../files/files.js";
 import { folder } from "../files/folders.js";
 import type { Verdict } from "./judge.js";
 
@@ -33,7 +33,7 @@ export class Progress {
 
   async add(position: number, verdicts: Verdict[]): Promise<void> {
     await makePrivateFolder(folder("cache", "eval"));
-    await appendFile(this.#path, `\n${JSON.stringify([position, verdicts])}`, { mode: 0o600 });
+    await appendWhole(this.#path, `\n${JSON.stringify([position, verdicts])}`, 0o600);
   }
 
   clear(): Promise<void> {

@@ -1,6 +1,5 @@
-import { appendFile } from "node:fs/promises";
 import { messageOf, StorageError, UsageError } from "../errors.js";
-import { readText } from "../files/files.js";
+import { appendWhole, readText } from "../files/files.js";
 import type { Example } from "./notes.js";
 
 /** The file that the CLI uses when none is named, in the working directory. */
@@ -35,7 +34,7 @@ async function append(path: string, addition: (text: string) => string): Promise
   try {
     const text = (await readText(path)) ?? "";
     const opening = text === "" ? "# Notes for pgtalk\n" : text.endsWith("\n") ? "" : "\n";
-    await appendFile(path, (opening + addition(text)).replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n"));
+    await appendWhole(path, (opening + addition(text)).replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n"));
   } catch (cause) {
     if (cause instanceof UsageError) throw cause;
     throw new StorageError("notes_unwritable", `Cannot add to ${path}: ${messageOf(cause)}`, { cause });

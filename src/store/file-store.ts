@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { readdir, rm, stat } from "node:fs/promises";
+import { rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { messageOf, StorageError } from "../errors.js";
-import { readText, writePrivate } from "../files/files.js";
+import { namesIn, readText, writePrivate } from "../files/files.js";
 import { decode, digest, encode, newestFirst, summarise, type TurnRecord } from "./record.js";
 import type { SessionKey, SessionStore, SessionSummary } from "./store.js";
 
@@ -78,13 +78,6 @@ async function readRecord(path: string): Promise<TurnRecord> {
 async function turnFiles(folder: string): Promise<string[]> {
   const names = (await namesIn(folder)).filter((name) => TURN_FILE.test(name));
   return names.sort().map((name) => join(folder, name));
-}
-
-function namesIn(folder: string): Promise<string[]> {
-  return readdir(folder).catch((error: NodeJS.ErrnoException) => {
-    if (error.code === "ENOENT" || error.code === "ENOTDIR") return [];
-    throw error;
-  });
 }
 
 /** The readable part is for people; the digest alone tells names apart. */

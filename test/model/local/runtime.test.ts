@@ -14,7 +14,7 @@ it("says that node-llama-cpp is missing, installs it into the cache folder, and 
   const app = join(root, "app");
   await mkdir(join(app, "node_modules"), { recursive: true });
   for (const path of ["dist", "package.json"]) await cp(path, join(app, path), { recursive: true });
-  for (const name of ["env-paths", "write-file-atomic", "proper-lockfile"]) {
+  for (const name of ["env-paths", "proper-lockfile"]) {
     await symlink(resolve("node_modules", name), join(app, "node_modules", name));
   }
   const env = { ...process.env, NODE_PATH: "", PATH: `${root}${delimiter}${process.env.PATH}` };

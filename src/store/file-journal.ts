@@ -1,0 +1,37 @@
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { namesIn, readText, streamText, writePrivate } from "../files/files.js";
+import { folder } from "../files/folders.js";
+import { type EntryKey, type JournalStore, journalOn } from "./journal.js";
+
+const HEADER_FILE = /^\d{8}T\d{9}Z-([0-9a-f]{8})\.json$/;
+
+/** `TIME-ID.json` holds an entry's header, and `TIME-ID.jsonl` its body. */
+export function fileJournal(root: string = folder("data", "journal")): JournalStore {
+  const headerPath = ({ at, id }: EntryKey): string => join(root, `${at.replace(/[-:.]/g, "")}-${id}.json`);
+  const bodyPath = (key: EntryKey): string => `${headerPath(key)}l`;
+
+  return journalOn({
+    place: root,
+
+    async *headers(wanted) {
+      for (const name of (await namesIn(root)).sort().reverse()) {
+        const id = HEADER_FILE.exec(name)?.[1];
+        if (!id || (wanted !== undefined && id !== wanted)) continue;
+        const place = join(root, name);
+        // A file that cannot be read counts as damaged, and does not hide the others.
+        yield { id, place, text: (await readText(place).catch(() => "")) ?? "" };
+      }
+    },
+
+    async writeHeader(header, ifState) {
+      const path = headerPath(header);
+      if (ifState !== undefined && JSON.parse((await readText(path)) ?? "{}").state !== ifState) return;
+      await writePrivate(path, JSON.stringify(header));
+    },
+
+    writeChunks: (key, chunks) => writePrivate(bodyPath(key), chunks),
+    readChunks: (key) => streamText(bodyPath(key)),
+    deleteBody: (key) => rm(bodyPath(key), { force: true }),
+  });
+}
