@@ -1,11 +1,14 @@
 import type { Gateway } from "../gateway/gateway.js";
 import { qualifiedName, quoteName } from "../sql/quote.js";
+import { softDeleteOf, unitOf } from "./conventions.js";
 import { inferLinks } from "./infer-links.js";
 import { SNAPSHOT_SQL } from "./snapshot-query.js";
 
 export interface Column {
   name: string;
   type: string;
+  /** The type under any domain. */
+  baseType: string;
   family: "text" | "number" | "time" | "boolean" | "enum" | "json" | "other";
   notNull: boolean;
   generated: boolean;
@@ -13,6 +16,8 @@ export interface Column {
   comment: string | undefined;
   /** Of an enum, or of an array or a domain of one. */
   labels: string[] | undefined;
+  /** Going by its name or its comment. */
+  unit?: "cents";
 }
 
 export interface Table {
@@ -28,6 +33,16 @@ export interface Table {
   primaryKey: string[];
   /** Every set of columns that is unique, the primary key among them. */
   uniques: string[][];
+  /** Columns that are unique among the rows that pass a predicate, such as `deleted_at IS NULL`. */
+  partialUniques: { columns: string[]; predicate: string }[];
+  /** The query of a view or a materialized view. */
+  definition?: string;
+  /** Whether row security applies to the role that reads. */
+  rowSecurity: boolean;
+  /** The settings that its policies read, such as `app.account_id`. */
+  policySettings: string[];
+  /** The column that marks a row as deleted, and the test that live rows pass, such as `IS NULL`. */
+  softDelete?: { column: Column; live: string };
   /** The partitions that are folded into this table. */
   partitions: { schema: string; name: string }[];
   /** The table that it inherits from and adds columns to. */
@@ -68,9 +83,11 @@ type TableRow = [
 interface Catalogue {
   timeZone: string;
   tables: TableRow[];
-  types: [Id, category: string, inner: Id][];
+  types: [Id, category: string, inner: Id, domainOver: string | null][];
   enums: [Id, label: string][];
-  uniques: [Id, primary: boolean, number[]][];
+  uniques: [Id, primary: boolean, number[], predicate: string | null][];
+  views: [Id, definition: string | null][];
+  policies: [Id, source: string | null][];
   foreignKeys: [Id, number[], Id, number[]][];
 }
 
@@ -116,6 +133,9 @@ export async function readSnapshot(gateway: Gateway, sql = SNAPSHOT_SQL): Promis
           columns: (columns ?? []).map(toColumn),
           primaryKey: [],
           uniques: [],
+          partialUniques: [],
+          rowSecurity: false,
+          policySettings: [],
           partitions: [],
           parent,
           links: [],
@@ -136,13 +156,26 @@ export async function readSnapshot(gateway: Gateway, sql = SNAPSHOT_SQL): Promis
     return names.every((name) => name !== undefined) ? names : undefined;
   }
 
-  for (const [id, primary, numbers] of catalogue.uniques) {
+  for (const [id, primary, numbers, predicate] of catalogue.uniques) {
     const table = byId.get(id);
     const names = namesOf(id, numbers);
     // What is unique in one partition need not be so in the whole.
     if (!table || !names || table.name !== rows.get(id)?.[2]) continue;
-    table.uniques.push(names);
+    if (predicate) table.partialUniques.push({ columns: names, predicate });
+    else table.uniques.push(names);
     if (primary) table.primaryKey = names;
+  }
+  for (const table of tables) table.softDelete = softDeleteOf(table.columns);
+  for (const [id, definition] of catalogue.views) {
+    const view = byId.get(id);
+    if (view) view.definition = definition?.trim().replace(/;$/, "");
+  }
+  for (const [id, source] of catalogue.policies) {
+    const table = byId.get(id);
+    if (!table || table.name !== rows.get(id)?.[2]) continue;
+    table.rowSecurity = true;
+    const read = (source ?? "").matchAll(/current_setting\s*\(\s*'([^']+)'/gi);
+    table.policySettings = [...new Set([...read].flatMap((match) => match[1] ?? []))];
   }
 
   function addLink(link: Link): void {
@@ -165,12 +198,20 @@ function columnReader({ types, enums }: Catalogue): (row: ColumnRow) => Column {
   const typeById = new Map(types.map((type) => [type[0], type]));
   const labels = new Map<Id, string[]>();
   for (const [id, label] of enums) labels.set(id, [...(labels.get(id) ?? []), label]);
+  function baseOf(id: Id, name: string): string {
+    const [, , inner = "", domainOver] = typeById.get(id) ?? [];
+    return domainOver ? baseOf(inner, domainOver) : name;
+  }
   return ([, name, typeId, type, notNull, generated, hasDefault, comment]) => {
     const [, category = "", inner = ""] = typeById.get(typeId) ?? [];
+    const baseType = baseOf(typeId, type);
+    const family = /^jsonb?$/.test(baseType) ? "json" : (FAMILIES[category] ?? "other");
     return {
       name,
       type,
-      family: /^jsonb?$/.test(type) ? "json" : (FAMILIES[category] ?? "other"),
+      baseType,
+      family,
+      unit: unitOf({ name, family, comment: comment ?? undefined }),
       notNull,
       generated,
       hasDefault,

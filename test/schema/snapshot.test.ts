@@ -125,3 +125,22 @@ test.skipIf(lacksServer())("a role sees only the tables and columns that it may 
     ["orders", 5, 0],
   ]);
 });
+
+test.skipIf(lacksServer())(
+  "row security is known for the role that reads, with the settings of its policies",
+  async () => {
+    const role = `pgtalk_test_${randomBytes(6).toString("hex")}`;
+    await run(`CREATE ROLE ${role}; CREATE TABLE guarded (team text, owner text); GRANT SELECT ON guarded TO ${role};
+    CREATE FUNCTION me() RETURNS text LANGUAGE sql STABLE AS $$ SELECT current_setting('app.user', true) $$;
+    ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;
+    CREATE POLICY own ON guarded USING (team = current_setting('app.team', true) OR owner = me())`);
+    const narrow = await connect(`${url}?options=-crole%3D${role}`);
+    onTestFinished(async () => {
+      await narrow.close();
+      await run(`DROP TABLE guarded; DROP ROLE ${role}`);
+    });
+    const guarded = async (source) => (await readSnapshot(gatewayFor(source))).find(undefined, "guarded");
+    expect(await guarded(narrow)).toMatchObject({ rowSecurity: true, policySettings: ["app.team", "app.user"] });
+    expect(await guarded(db)).toMatchObject({ rowSecurity: false, policySettings: [] });
+  },
+);

@@ -1,0 +1,28 @@
+import type { Column, Table } from "./snapshot.js";
+import { wordsOf } from "./words.js";
+
+const DELETED = "(soft ?)?(deleted|discarded|removed|trashed)";
+const DELETED_WHEN = new RegExp(
+  `^(${DELETED} ?(at|on|date|time|ts|timestamp)?|(date|ts) ?deleted?|delet(e|ion) ?(date|time))$`,
+);
+const DELETED_FLAG = new RegExp(`^(is ?)?${DELETED}( ?flag)?$`);
+
+/** The column that marks a row as deleted, by the names that frameworks give it. */
+export function softDeleteOf(columns: Column[]): Table["softDelete"] {
+  for (const column of columns) {
+    if (!/delet|discarded|removed|trashed/i.test(column.name)) continue;
+    const name = wordsOf(column.name).join(" ");
+    // A time that every row has tells when it went into a table of deleted things.
+    if (column.family === "time" && !column.notNull && DELETED_WHEN.test(name)) return { column, live: "IS NULL" };
+    if (column.family === "boolean" && DELETED_FLAG.test(name)) return { column, live: "IS NOT TRUE" };
+    if (column.family === "number" && column.notNull && DELETED_FLAG.test(name)) return { column, live: "= 0" };
+  }
+  return undefined;
+}
+
+export function unitOf({ name, family, comment = "" }: Pick<Column, "name" | "family" | "comment">): Column["unit"] {
+  if (family !== "number" || !/cents/i.test(name + comment)) return undefined;
+  const named = wordsOf(name).includes("cents");
+  const told = /(?<!\bnot )\bin (\w+ )?cents\b|\(cents\)|^cents\b/i.test(comment);
+  return named || told ? "cents" : undefined;
+}
