@@ -2,7 +2,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join, sep } from "node:path";
 import { expect, test } from "vitest";
 
-const DOWNWARD = "cli mcp eval agent render edit privacy notes schema model store config demo gateway sql files";
+const DOWNWARD =
+  "cli mcp eval agent render edit privacy notes schema model store config demo gateway attachments sql files";
 
 test("imports point down only", () => {
   const depth = (folder) => DOWNWARD.split(" ").indexOf(folder);

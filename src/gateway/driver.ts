@@ -26,7 +26,7 @@ export type Isolation = "READ COMMITTED" | "REPEATABLE READ";
 export type Driver = OwnedDriver | HostDriver;
 
 interface Reader {
-  read(sql: string, bounds: Bounds): Promise<Rows>;
+  read(command: Command, bounds: Bounds): Promise<Rows>;
 }
 
 export interface OwnedDriver extends Reader {

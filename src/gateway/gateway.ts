@@ -1,9 +1,11 @@
 import { setMaxListeners } from "node:events";
+import type { AttachedTable } from "../attachments/attachment.js";
 import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import { type Call, callsIn } from "../sql/calls.js";
 import { explanationOf } from "../sql/explain.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { as } from "../sql/tree.js";
+import { attachmentsIn, type Bound, bind, checkAttachments, shifted } from "./bind.js";
 import type { Driver, Isolation, Transaction } from "./driver.js";
 import { tooLarge } from "./failure.js";
 import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
@@ -16,6 +18,8 @@ export interface Admitted extends Statement {
   policy: Policy;
   /** What its less common calls may resolve to; undefined if the catalogue could not be read. */
   functions: FunctionEntry[] | undefined;
+  /** The attached tables that it reads. */
+  attachments: AttachedTable[];
 }
 
 export interface GatewayOptions extends Partial<Limits> {
@@ -28,6 +32,7 @@ const CAP_OPENING = "SELECT * FROM (\n";
 export class Gateway {
   readonly #driver: Driver;
   readonly bounds: Bounds;
+  #attached: readonly AttachedTable[] = [];
 
   constructor(driver: Driver, options: GatewayOptions = {}) {
     this.#driver = driver;
@@ -38,11 +43,24 @@ export class Gateway {
 
   /** The same database under other limits, or another signal. */
   with(options: GatewayOptions): Gateway {
-    return new Gateway(this.#driver, {
+    const gateway = new Gateway(this.#driver, {
       signal: this.bounds.signal,
       ...options,
       ...resolveLimits(options, this.bounds),
     });
+    gateway.#attached = this.#attached;
+    return gateway;
+  }
+
+  /** The same database, where any statement may read these tables too, in a transaction as well. */
+  attach(tables: readonly AttachedTable[]): Gateway {
+    const gateway = this.with({});
+    gateway.#attached = tables;
+    return gateway;
+  }
+
+  get attached(): readonly AttachedTable[] {
+    return this.#attached;
   }
 
   /** `user@host:port/database`. Undefined for a host's function, which has no transactions either. */
@@ -60,11 +78,12 @@ export class Gateway {
     }
     const statement = await parse(sql);
     checkKinds(statement, policy);
+    checkAttachments(statement.tree, this.#attached);
     const calls = callsIn(statement.tree).filter(needsLookup);
     const functions = await this.lookUp(calls);
     checkCalls(calls, functions);
     if (this.#driver.kind === "host" && policy === READ) checkWriters(calls, functions);
-    return { ...statement, policy, functions };
+    return { ...statement, policy, functions, attachments: attachmentsIn(statement.tree, this.#attached) };
   }
 
   /** Asked anew each time, since an extension may be installed at any moment. */
@@ -93,8 +112,8 @@ export class Gateway {
     const explained = explanationOf(statement);
     if (statement.policy !== READ || !(explained?.runs ?? as(statement.tree, "SelectStmt"))) return undefined;
     // EXPLAIN ANALYZE runs its query to the end, with no cap on rows.
-    const planned = explained ? { ...statement, body: explained.query } : statement;
-    const roomy = this.with({ maxBytes: CEILINGS.maxBytes });
+    const planned = explained ? await parse(explained.query) : statement;
+    const roomy = this.with({ maxBytes: CEILINGS.maxBytes, ...(explained && { maxRows: CEILINGS.maxRows }) });
     return jsonIn(await roomy.#runCapped(planned, "EXPLAIN (FORMAT JSON) "))?.[0]?.Plan;
   }
 
@@ -103,8 +122,9 @@ export class Gateway {
    * As text it comes through a host's function unchanged, and the key tells it from any other reply.
    */
   async catalogue<T>(sql: string, key: string): Promise<T> {
-    checkKinds(await parse(sql), READ);
-    const rows = await this.#driver.read(sql, { ...this.bounds, maxBytes: CEILINGS.maxBytes });
+    const statement = await parse(sql);
+    checkKinds(statement, READ);
+    const rows = await this.#driver.read(this.#bind(statement), { ...this.bounds, maxBytes: CEILINGS.maxBytes });
     const value: T | undefined = jsonIn(rows)?.[key];
     if (value === undefined) throw new SqlExecutionError("sql_error", "A catalogue query gave an unexpected result.");
     return value;
@@ -124,9 +144,13 @@ export class Gateway {
     }
     const checked = (tx: Transaction): Transaction => ({
       commit: tx.commit,
-      async run(...commands) {
-        for (const sql of new Set(commands.map((command) => command.sql))) checkKinds(await parse(sql), OWN);
-        return tx.run(...commands);
+      run: async (...commands) => {
+        const parsed = new Map<string, Statement>();
+        for (const { sql } of commands) if (!parsed.has(sql)) parsed.set(sql, await parse(sql));
+        for (const statement of parsed.values()) checkKinds(statement, OWN);
+        const bound = commands.map(({ sql, values }) => bind(parsed.get(sql) as Statement, this.#attached, { values }));
+        // Where a position matters, the statement in question is the last that is sent.
+        return tx.run(...bound).catch(bound.at(-1)?.rethrow);
       },
     });
     return this.#driver.transaction((tx) => work(checked(tx)), this.bounds, isolation);
@@ -135,24 +159,25 @@ export class Gateway {
   /** Hands an admitted write to a host's function. */
   async writeThroughHost(statement: Admitted): Promise<Rows> {
     if (this.#driver.kind !== "host") throw new TypeError("A Database writes only in a transaction.");
-    return this.#driver.write(statement.text, this.bounds);
+    const { sql, rethrow } = this.#bind(statement);
+    return this.#driver.write(statement.attachments.length > 0 ? sql : statement.text, this.bounds).catch(rethrow);
+  }
+
+  #bind(statement: Statement): Bound {
+    return bind(statement, this.#attached, { inline: this.#driver.kind === "host" });
   }
 
   /** An outer LIMIT stops the server early and, unlike a cursor, keeps parallel plans. */
-  async #runCapped({ body, tree }: Statement, prefix: string, renamed = 0): Promise<Rows> {
-    const select = as(tree, "SelectStmt");
+  async #runCapped(statement: Statement, prefix: string, renamed = 0): Promise<Rows> {
+    const select = as(statement.tree, "SelectStmt");
     const ownLimit = select?.limitOption === "LIMIT_OPTION_COUNT" && as(select.limitCount, "A_Const")?.ival;
     const wrap = select && (renamed > 0 || !ownLimit || (ownLimit.ival ?? 0) > this.bounds.maxRows);
     const names = renamed > 0 ? ` (${Array.from({ length: renamed }, (_, index) => `c${index}`).join(", ")})` : "";
     const opening = prefix + (wrap ? CAP_OPENING : "");
     const closing = wrap ? `\n) AS result${names} LIMIT ${this.bounds.maxRows + 1}` : "";
-    try {
-      return await this.#driver.read(opening + body + closing, this.bounds);
-    } catch (error) {
-      if (!(error instanceof SqlExecutionError) || !error.position) throw error;
-      const position = error.position > opening.length ? error.position - opening.length : undefined;
-      throw new SqlExecutionError(error.code, error.message, { ...error, position, cause: error.cause });
-    }
+    const { sql, values, rethrow } = this.#bind(statement);
+    const command = { sql: opening + sql + closing, values };
+    return this.#driver.read(command, this.bounds).catch(shifted(0, opening.length)).catch(rethrow);
   }
 
   /** Layer 3. */

@@ -38,7 +38,7 @@ export function hostDriver(query: QueryFn): HostDriver {
 
   return {
     kind: "host",
-    async read(sql, { signal }) {
+    async read({ sql }, { signal }) {
       signal?.throwIfAborted();
       const rows = await abortable(run(sql), signal);
       if (rows) return rows;

@@ -42,11 +42,11 @@ export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Pro
     kind: "owned",
     label: endpoint.label,
 
-    read: (sql, bounds) =>
+    read: (command, bounds) =>
       pool.lend(async (wire) => {
         const opening = begin("READ ONLY", bounds);
         try {
-          const outcome = (await wire.send([...opening, { sql }, ROLLBACK], bounds, true))[opening.length];
+          const outcome = (await wire.send([...opening, command, ROLLBACK], bounds, true))[opening.length];
           if (!outcome || (outcome.truncated && outcome.cells.length === 0)) throw tooLarge(bounds.maxBytes);
           return outcome;
         } catch (error) {

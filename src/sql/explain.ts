@@ -2,8 +2,8 @@ import type { Statement } from "./parse.js";
 import { SqlText } from "./text.js";
 import { as } from "./tree.js";
 
-/** For an EXPLAIN: its query, with blanks for what comes before, and whether it runs that query too. */
-export function explanationOf({ body, tree }: Statement): { query: string; runs: boolean } | undefined {
+/** For an EXPLAIN: its query, with blanks for what comes before `start`, and whether it runs that query too. */
+export function explanationOf({ body, tree }: Statement): { query: string; start: number; runs: boolean } | undefined {
   const explain = as(tree, "ExplainStmt");
   if (!explain) return undefined;
   const options = (explain.options ?? []).flatMap((option) => as(option, "DefElem") ?? []);
@@ -17,5 +17,9 @@ export function explanationOf({ body, tree }: Statement): { query: string; runs:
     return defname === "analyze" && !off;
   });
   const opening = { start: 0, end: text.tokens[first]?.start ?? 0 };
-  return { query: text.spliced({ ...opening, text: text.slice(opening).replace(/./gsu, " ") }), runs };
+  return {
+    query: text.spliced({ ...opening, text: text.slice(opening).replace(/./gsu, " ") }),
+    start: opening.end,
+    runs,
+  };
 }

@@ -182,7 +182,7 @@ describe.skipIf(lacksServer())("on a server", () => {
   test("the transaction alone, with no policy, changes nothing and leaves no setting", async () => {
     const driver = await ownedDriver(await serverEndpoint(url));
     onTestFinished(() => driver.close());
-    const read = (sql: string) => driver.read(sql, { ...resolveLimits({}), signal: undefined });
+    const read = (sql: string) => driver.read({ sql }, { ...resolveLimits({}), signal: undefined });
     for (const sql of [
       "DELETE FROM page_hits",
       "DROP TABLE page_hits",

@@ -1,0 +1,13 @@
+export type AttachedType = "text" | "bigint" | "numeric" | "boolean" | "date" | "timestamp" | "timestamptz" | "time";
+
+/** A file as a table. It is plain JSON, so that a proposal can keep it. */
+export interface AttachedTable {
+  /** What statements call it. */
+  name: string;
+  /** The file's name, for messages. */
+  file: string;
+  /** Values are text as PostgreSQL reads it, one for each row. */
+  columns: { name: string; type: AttachedType; values: (string | null)[] }[];
+  /** Each row's number in the file, as a spreadsheet shows it. */
+  rowNumbers: number[];
+}
