@@ -2,25 +2,27 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { namesIn, readText, streamText, writePrivate } from "../files/files.js";
 import { folder } from "../files/folders.js";
-import { type EntryKey, type JournalStore, journalOn } from "./journal.js";
+import { type EntryKey, type JournalBackend, type JournalStore, journalOn, type Subject } from "./journal.js";
 
-const HEADER_FILE = /^\d{8}T\d{9}Z-([0-9a-f]{8})\.json$/;
+const HEADER_FILE = /^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d)(\d{3})Z-([0-9a-f]{8})\.json$/;
 
 /** `TIME-ID.json` holds an entry's header, and `TIME-ID.jsonl` its body. */
-export function fileJournal(root: string = folder("data", "journal")): JournalStore {
+export function fileJournal(subject: Subject = "journal"): JournalStore {
+  const root = folder("data", subject);
   const headerPath = ({ at, id }: EntryKey): string => join(root, `${at.replace(/[-:.]/g, "")}-${id}.json`);
   const bodyPath = (key: EntryKey): string => `${headerPath(key)}l`;
 
-  return journalOn({
+  const backend: JournalBackend = {
     place: root,
 
     async *headers(wanted) {
       for (const name of (await namesIn(root)).sort().reverse()) {
-        const id = HEADER_FILE.exec(name)?.[1];
+        const id = HEADER_FILE.exec(name)?.[7];
         if (!id || (wanted !== undefined && id !== wanted)) continue;
+        const at = name.replace(HEADER_FILE, "$1-$2-$3:$4:$5.$6Z");
         const place = join(root, name);
         // A file that cannot be read counts as damaged, and does not hide the others.
-        yield { id, place, text: (await readText(place).catch(() => "")) ?? "" };
+        yield { id, at, place, text: (await readText(place).catch(() => "")) ?? "" };
       }
     },
 
@@ -33,5 +35,6 @@ export function fileJournal(root: string = folder("data", "journal")): JournalSt
     writeChunks: (key, chunks) => writePrivate(bodyPath(key), chunks),
     readChunks: (key) => streamText(bodyPath(key)),
     deleteBody: (key) => rm(bodyPath(key), { force: true }),
-  });
+  };
+  return journalOn(backend, subject);
 }

@@ -7,14 +7,13 @@ export interface EntryKey {
 }
 
 /** A header as it was stored, which may be damaged or of another version. `place` tells the user where it is. */
-export interface StoredHeader {
-  id: string;
+export interface StoredHeader extends EntryKey {
   place: string;
   text: string;
 }
 
 /**
- * Where the undo journal is kept. An entry is a small JSON header and a body of lines; `edit/` decides what they hold.
+ * Where edits, or proposals, are kept. An entry is a small JSON header and a body of lines; the caller decides what they hold.
  * Write the body first, since an entry exists once it has a header. A version 1 entry is all header.
  * A write resolves once it would survive a loss of power, and one that fails leaves what was there.
  */
@@ -28,7 +27,7 @@ export interface JournalStore {
   /** No line may hold a line feed. What `lines` throws is passed on as it is. */
   writeBody(key: EntryKey, lines: Iterable<string> | AsyncIterable<string>): Promise<void>;
   readBody(key: EntryKey): AsyncIterable<string>;
-  /** Frees the space of an edit that was never applied. */
+  /** Frees the space of an entry whose body will not be read again. */
   deleteBody(key: EntryKey): Promise<void>;
 }
 
@@ -38,21 +37,25 @@ export interface JournalBackend extends Omit<JournalStore, "writeBody" | "readBo
   readChunks(key: EntryKey): AsyncIterable<string>;
 }
 
+/** What a journal holds. It names its folder or its table too. */
+export type Subject = "journal" | "proposals";
+
+const TITLES = { journal: "The undo journal", proposals: "The proposals" };
 const CHUNK_CHARACTERS = 2 ** 18;
 
 /** Adds what all backends share: lines, and errors that say what became of the edit. */
-export function journalOn(backend: JournalBackend): JournalStore {
+export function journalOn(backend: JournalBackend, subject: Subject): JournalStore {
   const { place } = backend;
   const unwritable = (cause: unknown): never => {
-    const message = `The undo journal in ${place} cannot be written, so nothing was changed: ${messageOf(cause)}`;
-    throw new StorageError("journal_unwritable", message, { cause });
+    const message = `${TITLES[subject]} in ${place} cannot be written, so nothing was changed: ${messageOf(cause)}`;
+    throw new StorageError(`${subject}_unwritable`, message, { cause });
   };
   async function* reading<T>(items: AsyncIterable<T>): AsyncIterable<T> {
     try {
       yield* items;
     } catch (cause) {
-      const message = `The undo journal in ${place} cannot be read: ${messageOf(cause)}`;
-      throw new StorageError("journal_unreadable", message, { cause });
+      const message = `${TITLES[subject]} in ${place} cannot be read: ${messageOf(cause)}`;
+      throw new StorageError(`${subject}_unreadable`, message, { cause });
     }
   }
 
@@ -93,7 +96,7 @@ export function journalOn(backend: JournalBackend): JournalStore {
         rest = lines.pop() ?? "";
         yield* lines;
       }
-      if (rest) throw new StorageError("journal_unreadable", `The rows of edit ${key.id} in ${place} are cut short.`);
+      if (rest) throw new StorageError(`${subject}_unreadable`, `The entry ${key.id} in ${place} is cut short.`);
     },
   };
 }

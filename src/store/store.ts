@@ -1,3 +1,4 @@
+import type { JournalStore } from "./journal.js";
 import type { Turn } from "./turn.js";
 
 export interface SessionKey {
@@ -27,4 +28,12 @@ export interface SessionStore {
   /** False if there was no such session. */
   delete(key: SessionKey): Promise<boolean>;
   close(): Promise<void>;
+}
+
+/** All that pgtalk keeps, in files or in PostgreSQL. Processes that share one need nothing else of each other. */
+export interface Store extends SessionStore {
+  /** @internal */
+  readonly journal: JournalStore;
+  /** @internal */
+  readonly proposals: JournalStore;
 }

@@ -12,7 +12,7 @@ const TURN_FILE = /^\d{6}-[0-9a-f]{8}\.json$/;
  * A folder for each session, and a file for each turn. No file is ever rewritten, so a save needs no lock,
  * costs the same however long the chat is, and cannot harm an earlier turn.
  */
-export function fileStore(root: string): SessionStore {
+export function fileSessions(root: string): SessionStore {
   const folderOf = ({ database, name }: SessionKey): string => join(root, safeName(database), safeName(name));
   const guarded = <T>(work: () => Promise<T>): Promise<T> =>
     work().catch((cause: unknown) => {
