@@ -8,7 +8,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
 import { runWrite } from "../dist/agent/editing.js";
-import { connect, converse, undo } from "../dist/index.js";
+import { Session } from "../dist/app/session.js";
+import { connect, undo } from "../dist/index.js";
 
 const RUNS = 5;
 const CASES = [
@@ -29,7 +30,7 @@ const STATEMENTS = {
 };
 
 async function once(client, db, sql, rows) {
-  const inquiry = await (await converse(db)).inquire();
+  const context = await (await Session.open(db)).context();
   const marks = [];
   const mark = () => marks.push(performance.now()) > 0;
   await client.query("BEGIN");
@@ -37,7 +38,7 @@ async function once(client, db, sql, rows) {
   await client.query(sql);
   await client.query("ROLLBACK");
   mark();
-  const { undoId, changes } = await runWrite(inquiry, sql, { confirm: mark, maxChanges: rows });
+  const { undoId, changes } = await runWrite(context, sql, { confirm: mark, maxChanges: rows });
   mark();
   const undone = await undo(db, undoId);
   mark();

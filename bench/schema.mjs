@@ -25,13 +25,14 @@ function hundred(index, city) {
 
 const dist = (path) => JSON.stringify(new URL(`../dist/${path}`, import.meta.url));
 const CHOOSE = `
-  import { connect, converse } from ${dist("index.js")};
+  import { connect } from ${dist("index.js")};
+  import { Session } from ${dist("app/session.js")};
   import { brief } from ${dist("agent/briefing.js")};
   const database = await connect(process.argv[1]);
   await database.query("SELECT 1");
   const started = performance.now();
-  const inquiry = await (await converse(database)).inquire();
-  const { tables, omitted } = await brief(inquiry, "Which fleet permit reviews in Oslo have the largest amount?", { room: 16000 });
+  const context = await (await Session.open(database)).context();
+  const { tables, omitted } = await brief(context, "Which fleet permit reviews in Oslo have the largest amount?", { room: 16000 });
   const first = tables.slice(0, 2).map((table) => table.ref);
   console.log(JSON.stringify({ ms: performance.now() - started, first, all: tables.length + omitted }));
   await database.close();`;

@@ -1,13 +1,18 @@
-import type { Answer } from "./agent/answer.js";
-import { converse, type Options } from "./agent/conversation.js";
-import type { EditAnswer, EditOptions } from "./agent/editing.js";
+import type { EditOptions } from "./agent/editing.js";
+import type { Answer } from "./app/answer.js";
+import { converse } from "./app/conversation.js";
+import type { EditAnswer } from "./app/edit.js";
+import type { Options } from "./app/options.js";
+import { Session } from "./app/session.js";
 import type { UndoAnswer, UndoOptions } from "./edit/undo.js";
-import { type Database, gatewayFor, type Source } from "./gateway/database.js";
+import type { Database, DataSource } from "./gateway/database.js";
 
-export type { Answer, QueryResult } from "./agent/answer.js";
-export { type Conversation, type ConversationOptions, converse, type Options } from "./agent/conversation.js";
-export type { EditAnswer, EditOptions } from "./agent/editing.js";
+export type { EditOptions } from "./agent/editing.js";
 export type { AgentEvent } from "./agent/events.js";
+export type { Answer, QueryResult } from "./app/answer.js";
+export { type Conversation, converse } from "./app/conversation.js";
+export type { EditAnswer } from "./app/edit.js";
+export type { ConversationOptions, Options } from "./app/options.js";
 export type { Change, Preview } from "./edit/preview.js";
 export type { UndoAnswer, UndoOptions } from "./edit/undo.js";
 export {
@@ -33,7 +38,7 @@ export type { Turn } from "./store/turn.js";
  * @example
  * const { answer: text, queries } = await answer(db, "how many users signed up today?");
  */
-export async function answer(source: Source, question: string, options: Options = {}): Promise<Answer> {
+export async function answer(source: DataSource, question: string, options: Options = {}): Promise<Answer> {
   return (await converse(source, options)).ask(question);
 }
 
@@ -44,7 +49,7 @@ export async function answer(source: Source, question: string, options: Options 
  * const { changes, undoId } = await edit(db, "cancel order 7", { confirm: (preview) => preview.changes.length < 3 });
  */
 export async function edit(
-  source: Source,
+  source: DataSource,
   instruction: string,
   options: Options & EditOptions = {},
 ): Promise<EditAnswer> {
@@ -59,6 +64,5 @@ export async function edit(
  * if (undoId) await undo(db, undoId);
  */
 export async function undo(db: Database, id?: string, options: UndoOptions = {}): Promise<UndoAnswer> {
-  const { undoEdit } = await import("./edit/undo.js");
-  return undoEdit(gatewayFor(db, options), id, options.confirm);
+  return (await import("./app/undo.js")).undo(await Session.open(db), id, options);
 }

@@ -6,8 +6,8 @@ import type { Result } from "../store/turn.js";
 import { repeatedRows } from "./checks/fan-out.js";
 import { mendNulls } from "./checks/nulls.js";
 import { absentValues, describeAbsent, foundNothing } from "./checks/values.js";
+import type { QueryContext } from "./context.js";
 import { checkCost } from "./cost.js";
-import type { Inquiry } from "./inquiry.js";
 import { mendError, mendSpelling, type Repair } from "./repair/repair.js";
 import { isStale } from "./repair/stale.js";
 
@@ -40,12 +40,12 @@ const MOST_REPAIRS = 6;
  * Takes a model's query all the way: policy, cost, the run itself, repairs and checks. With `guess`, it also makes
  * repairs that are merely likely, for a model that could not mend the query itself.
  */
-export async function attempt(inquiry: Inquiry, written: string, { guess = false } = {}): Promise<Attempt> {
+export async function attempt(context: QueryContext, written: string, { guess = false } = {}): Promise<Attempt> {
   const repairs: Repair[] = [];
   for (let sql = written; ; ) {
-    const [outcome, repair] = await tryOnce(inquiry, sql, repairs);
+    const [outcome, repair] = await tryOnce(context, sql, repairs);
     if (!repair || (repair.guessed && !guess) || repair.sql === sql || repairs.length === MOST_REPAIRS) return outcome;
-    inquiry.emit({ type: "repair", text: repair.why });
+    context.emit({ type: "repair", text: repair.why });
     repairs.push(repair);
     sql = repair.sql;
   }
@@ -59,15 +59,15 @@ export function isSqlError(error: unknown): error is Failure["error"] {
   return error instanceof SqlSafetyError || error instanceof SqlExecutionError;
 }
 
-async function tryOnce(inquiry: Inquiry, sql: string, repairs: Repair[]): Promise<[Attempt, Repair | undefined]> {
-  const { gateway, snapshot, privacy, emit } = inquiry;
+async function tryOnce(context: QueryContext, sql: string, repairs: Repair[]): Promise<[Attempt, Repair | undefined]> {
+  const { gateway, snapshot, privacy, emit } = context;
   emit({ type: "query", sql });
   let statement: Statement | undefined;
   let rows: Rows;
   try {
     const admitted = await gateway.admit(sql);
     statement = admitted;
-    await checkCost(gateway, admitted, inquiry);
+    await checkCost(gateway, admitted, context);
     rows = await gateway.read(admitted);
   } catch (error) {
     if (!isSqlError(error)) throw error;
@@ -81,9 +81,9 @@ async function tryOnce(inquiry: Inquiry, sql: string, repairs: Repair[]): Promis
   emit({ type: "result", rowCount: rows.cells.length, truncated: rows.truncated });
 
   const blocks = snapshot ? blocksOf(statement.tree, snapshot) : [];
-  const absent = await absentValues(inquiry, blocks, foundNothing(rows));
+  const absent = await absentValues(context, blocks, foundNothing(rows));
   const doubts = [...absent.map(describeAbsent), ...blocks.flatMap(repeatedRows)];
   const withheld = await privacy.withheld(statement, rows.columns);
-  const repair = mendSpelling(statement, absent) ?? (await mendNulls(inquiry, statement, blocks, foundNothing(rows)));
+  const repair = mendSpelling(statement, absent) ?? (await mendNulls(context, statement, blocks, foundNothing(rows)));
   return [{ ok: true, sql, repairs, statement, rows, withheld, doubts }, repair];
 }

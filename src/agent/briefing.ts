@@ -1,4 +1,4 @@
-import { estimateTokens } from "../model/model.js";
+import { estimateTokens, type Model } from "../model/model.js";
 import { type Notes, relevantNotes } from "../notes/notes.js";
 import { type Detail, describeTable } from "../schema/describe.js";
 import { type Match, matchValues } from "../schema/matches.js";
@@ -6,7 +6,7 @@ import { findMentions } from "../schema/mentions.js";
 import type { Samples } from "../schema/samples.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";
 import type { Turn } from "../store/turn.js";
-import type { Inquiry } from "./inquiry.js";
+import type { QueryContext } from "./context.js";
 
 /** What a model is told of the database for one question. */
 export interface Briefing {
@@ -38,10 +38,27 @@ interface Wanted {
   earlier?: Turn[];
 }
 
-export async function brief(inquiry: Inquiry, question: string, wanted: Wanted): Promise<Briefing> {
+/** The briefing that suits a task's model. */
+export function briefFor(task: {
+  kind: Turn["kind"];
+  question: string;
+  context: QueryContext;
+  model: Model;
+  earlier: Turn[];
+}): Promise<Briefing> {
+  const { kind, question, context, model, earlier } = task;
+  return brief(context, question, {
+    room: schemaRoom(model),
+    terse: !model.callsTools,
+    forWriting: kind === "edit",
+    earlier,
+  });
+}
+
+export async function brief(context: QueryContext, question: string, wanted: Wanted): Promise<Briefing> {
   const { room, terse, forWriting = false, earlier = [] } = wanted;
-  const { snapshot, privacy } = inquiry;
-  const notes = relevantNotes(inquiry.notes, question);
+  const { snapshot, privacy } = context;
+  const notes = relevantNotes(context.notes, question);
   const all = snapshot?.tables ?? [];
   const plain: Detail = { samples: new Map(), isPrivate: privacy.isPrivate, forWriting, terse, brief: true };
 
@@ -51,9 +68,9 @@ export async function brief(inquiry: Inquiry, question: string, wanted: Wanted):
     const topic = [question, ...before, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join(
       "\n",
     );
-    tables = fitting((await rankTables(inquiry, snapshot, topic)).slice(0, MOST_CHOSEN), plain, room);
+    tables = fitting((await rankTables(context, snapshot, topic)).slice(0, MOST_CHOSEN), plain, room);
   }
-  const samples = await inquiry.samples(tables);
+  const samples = await context.samples(tables);
   // When room runs short, comments go first, then values; of a chosen few, the least relevant go instead.
   const details = [{ ...plain, samples, brief: false }, { ...plain, samples }, plain];
   const least = tables.length < all.length ? Math.ceil(tables.length / 2) : tables.length;
@@ -70,11 +87,11 @@ export async function brief(inquiry: Inquiry, question: string, wanted: Wanted):
 }
 
 /** Every table: those that bear on the question first, then the rest. */
-export async function rankTables(inquiry: Inquiry, snapshot: Snapshot, question: string): Promise<Table[]> {
-  const search = await inquiry.knowledge.search(snapshot);
+export async function rankTables(context: QueryContext, snapshot: Snapshot, question: string): Promise<Table[]> {
+  const search = await context.cache.search(snapshot);
   const rest = snapshot.tables.toSorted((a, b) => b.links.length - a.links.length);
   const byName = [...new Set([...search.rank(question), ...rest])];
-  const stored = await findMentions(inquiry.gateway, question, byName, inquiry.privacy.isVisible);
+  const stored = await findMentions(context.gateway, question, byName, context.privacy.isVisible);
   return stored.length > 0 ? [...new Set([...search.rank(question, stored), ...rest])] : byName;
 }
 

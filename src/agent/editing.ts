@@ -8,9 +8,8 @@ import { admitWrite, isRead } from "../gateway/write-policy.js";
 import { parse } from "../sql/parse.js";
 import { as } from "../sql/tree.js";
 import { shapeOf, type Write, writesIn } from "../sql/writes.js";
-import type { Answer } from "./answer.js";
 import { type Failure, isSqlError } from "./attempt.js";
-import type { Inquiry } from "./inquiry.js";
+import type { QueryContext } from "./context.js";
 import { reportError } from "./report.js";
 import type { Finding, Task } from "./task.js";
 import type { ToolResult } from "./tools.js";
@@ -22,7 +21,7 @@ export interface EditOptions {
   maxChanges?: number | undefined;
 }
 
-export interface EditAnswer extends Answer {
+export interface EditOutcome {
   /** False if nothing was written, or `confirm` declined. */
   applied: boolean;
   /** What was applied, as the database reported it. */
@@ -32,7 +31,7 @@ export interface EditAnswer extends Answer {
 }
 
 /** @internal */
-export type Edited = Omit<EditAnswer, keyof Answer> & { finding: Finding };
+export type Edited = EditOutcome & { finding: Finding };
 
 interface Failed {
   writes: Write[];
@@ -48,17 +47,17 @@ export async function runEdit(
   run: (task: Task) => Promise<Finding>,
   options: EditOptions,
 ): Promise<Edited> {
-  const edit = new Edit(task.inquiry, options);
+  const edit = new Edit(task.context, options);
   const write = async (sql: string): Promise<ToolResult | undefined> =>
     (await isRead(sql)) ? undefined : edit.propose(sql);
   const finding = await run({ ...task, write }).catch((error) => edit.cutShort(error));
-  if (finding.answer) task.inquiry.emit({ type: "thinking", text: finding.answer });
+  if (finding.answer) task.context.emit({ type: "thinking", text: finding.answer });
   return edit.finish(task.question, finding);
 }
 
 /** @internal The same path, for one statement that the user typed. A refusal or a failure is thrown. */
-export async function runWrite(inquiry: Inquiry, sql: string, options: EditOptions): Promise<Edited> {
-  const edit = new Edit(inquiry, options);
+export async function runWrite(context: QueryContext, sql: string, options: EditOptions): Promise<Edited> {
+  const edit = new Edit(context, options);
   await edit.add(await edit.admit(sql));
   return edit.finish(sql, { answer: "", results: [], warnings: [] });
 }
@@ -74,10 +73,10 @@ class Edit {
   #setback: Failure["error"] | "no rows" | "declined" | undefined;
 
   constructor(
-    private readonly inquiry: Inquiry,
+    private readonly context: QueryContext,
     { confirm, maxChanges }: EditOptions,
   ) {
-    const { gateway } = inquiry;
+    const { gateway } = context;
     if (confirm !== undefined && typeof confirm !== "function") {
       throw new UsageError("invalid_option", "confirm must be a function.");
     }
@@ -89,7 +88,7 @@ class Edit {
   }
 
   admit(sql: string): Promise<Admitted> {
-    const { gateway, snapshot } = this.inquiry;
+    const { gateway, snapshot } = this.context;
     return admitWrite(gateway, sql, ({ schemaname, relname = "" }) => snapshot?.find(schemaname, relname)?.columns);
   }
 
@@ -104,7 +103,7 @@ class Edit {
 
   /** The model is told counts, and never a value of any row. */
   async propose(sql: string): Promise<ToolResult> {
-    const { emit, privacy } = this.inquiry;
+    const { emit, privacy } = this.context;
     const notTaken = (text: string, code: string): ToolResult => {
       emit({ type: "result", error: text, code });
       return { text, failed: true };

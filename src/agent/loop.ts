@@ -14,9 +14,9 @@ const TOOL_NAMES = TOOLS.map((tool) => tool.name);
 
 /** The model calls tools and reads their results until it has an answer that passes the checks. */
 export async function runLoop(task: Task): Promise<Finding> {
-  const { inquiry, model, question, briefing } = task;
+  const { context, model, question, briefing } = task;
   const asked = hintsMessage(briefing, question);
-  const now = `Now: ${clock(inquiry.snapshot?.timeZone)}`;
+  const now = `Now: ${clock(context.snapshot?.timeZone)}`;
   const messages: Message[] = [
     ...historyMessages(task.past, Math.min(model.contextTokens / 8, 4000)),
     { role: "user", text: asked },
@@ -30,7 +30,7 @@ export async function runLoop(task: Task): Promise<Finding> {
     const calls = [...reply.calls, ...written];
     const text = written.length > 0 ? "" : reply.text.trim();
     const retract = (): void => {
-      if (text || streamed) inquiry.emit({ type: "thinking", text: text || streamed });
+      if (text || streamed) context.emit({ type: "thinking", text: text || streamed });
     };
     const sendBack = (complaint: string): void => {
       retract();
@@ -58,7 +58,7 @@ export async function runLoop(task: Task): Promise<Finding> {
         sendBack(objection.toModel);
         continue;
       }
-      if (!streamed) inquiry.emit({ type: "text", text });
+      if (!streamed) context.emit({ type: "text", text });
       const warnings = [...(run.successes.at(-1)?.doubts ?? []), ...(objection ? [objection.toUser] : [])];
       return { answer: text, results: run.successes.map(resultOf), warnings };
     }
@@ -68,9 +68,9 @@ export async function runLoop(task: Task): Promise<Finding> {
 
 /** `streamed` is the text that went out in events. */
 async function nextReply(task: Task, messages: Message[], now: string): Promise<{ reply: Reply; streamed: string }> {
-  const { inquiry, model, briefing, write } = task;
-  const { signal } = inquiry.gateway.bounds;
-  const system = `${write ? EDIT_RULES : ANSWER_RULES}\n\n${schemaSection(briefing, !inquiry.snapshot)}`;
+  const { context, model, briefing, write } = task;
+  const { signal } = context.gateway.bounds;
+  const system = `${write ? EDIT_RULES : ANSWER_RULES}\n\n${schemaSection(briefing, !context.snapshot)}`;
   const tools = (model.contextTokens < ROOMY_TOKENS ? TOOLS.slice(0, 3) : TOOLS).map(specOf);
   let written = "";
   let streamed = "";
@@ -85,7 +85,7 @@ async function nextReply(task: Task, messages: Message[], now: string): Promise<
       written += piece;
       // In an edit the model may claim what has not happened, so its words are not passed on.
       if (write || mayBeCall(written)) return;
-      inquiry.emit({ type: "text", text: written.slice(streamed.length) });
+      context.emit({ type: "text", text: written.slice(streamed.length) });
       streamed = written;
     },
   });

@@ -23,8 +23,8 @@ export class Run {
   constructor(private readonly task: Task) {}
 
   async call({ name, input }: ToolCall): Promise<ToolResult> {
-    const { inquiry, model } = this.task;
-    inquiry.emit({ type: "tool", name, input });
+    const { context, model } = this.task;
+    context.emit({ type: "tool", name, input });
     const tool = TOOLS.find((known) => known.name === name);
     if (!tool) {
       this.toldOnce("kept calling tools that do not exist");
@@ -42,7 +42,7 @@ export class Run {
       return { text, failed: true };
     }
     const room = Math.min(model.contextTokens / 2, 24_000);
-    const result = await runTool(this.#writing(tool), inquiry, input, { room, userSeesRows: true });
+    const result = await runTool(this.#writing(tool), context, input, { room, userSeesRows: true });
     // After a write, an earlier call may have another outcome.
     if (result.discarded || (result.success && isWrite(result.success.statement))) this.#results.clear();
     if (result.discarded) this.successes = this.successes.filter(({ statement }) => !isWrite(statement));

@@ -1,16 +1,19 @@
 import type { Model } from "../model/model.js";
-import type { Result } from "../store/turn.js";
+import type { Result, Turn } from "../store/turn.js";
 import type { Briefing } from "./briefing.js";
+import type { QueryContext } from "./context.js";
 import type { Recollection } from "./history.js";
-import type { Inquiry } from "./inquiry.js";
 import type { ToolResult } from "./tools.js";
 
 /** One question or instruction, with all that a model needs to take it on. */
 export interface Task {
-  inquiry: Inquiry;
+  kind: "question" | "edit";
+  context: QueryContext;
   model: Model;
   question: string;
   briefing: Briefing;
+  /** The turns before it, and what the model may see of them. */
+  earlier: Turn[];
   past: Recollection[];
   maxSteps: number;
   /** Whether a model without tools puts its result into words. */

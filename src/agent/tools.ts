@@ -9,7 +9,7 @@ import { explanationOf } from "../sql/explain.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
-import type { Inquiry } from "./inquiry.js";
+import type { QueryContext } from "./context.js";
 import { hintsMessage } from "./prompts.js";
 import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
 
@@ -25,7 +25,7 @@ export interface ToolResult {
 }
 
 interface Call {
-  inquiry: Inquiry;
+  context: QueryContext;
   /** The tool's one argument; empty if an optional one was left out. */
   argument: string;
   delivery: Delivery;
@@ -47,7 +47,7 @@ export const TOOLS: Tool[] = [
     name: "run_query",
     description: "Run one SQL statement and get its rows.",
     argument: SQL,
-    run: async (call) => reported(await attempt(call.inquiry, unfenced(call.argument)), call),
+    run: async (call) => reported(await attempt(call.context, unfenced(call.argument)), call),
   },
   {
     name: "search_schema",
@@ -59,14 +59,14 @@ export const TOOLS: Tool[] = [
     name: "get_table_schema",
     description: "Get a table's columns, types, keys and comments.",
     argument: TABLE,
-    run: async (call) => describe(call.inquiry, [await tableOf(call)]),
+    run: async (call) => describe(call.context, [await tableOf(call)]),
   },
   {
     name: "list_tables",
     description: "List the tables and views.",
     argument: { name: "schema", description: "Only this schema", optional: true },
-    async run({ inquiry, argument }) {
-      const all = (await schemaOf(inquiry)).tables;
+    async run({ context, argument }) {
+      const all = (await schemaOf(context)).tables;
       const tables = all.filter(({ schema }) => !argument || plain(schema) === plain(argument));
       const lines = tables.map(({ ref, kind, rows }) => `${ref}: ${kind}${rows > 0 ? `, about ${rows} rows` : ""}`);
       return [`${tables.length} in all.`, ...lines].join("\n");
@@ -79,7 +79,7 @@ export const TOOLS: Tool[] = [
     async run(call) {
       const table = await tableOf(call);
       const columns = table.columns.map((column) => quoteName(column.name)).join(", ");
-      return reported(await attempt(call.inquiry, `SELECT ${columns} FROM ${table.ref} LIMIT 5`), call);
+      return reported(await attempt(call.context, `SELECT ${columns} FROM ${table.ref} LIMIT 5`), call);
     },
   },
   {
@@ -87,7 +87,7 @@ export const TOOLS: Tool[] = [
     description: "List how tables join.",
     argument: { ...TABLE, optional: true },
     async run(call) {
-      const tables = call.argument ? [await tableOf(call)] : (await schemaOf(call.inquiry)).tables;
+      const tables = call.argument ? [await tableOf(call)] : (await schemaOf(call.context)).tables;
       const links = [...new Set(tables.flatMap((table) => table.links))];
       const lines = links.map(
         (link) => joinCondition(link) + (link.declared ? "" : " (not declared; inferred from names)"),
@@ -134,7 +134,7 @@ export const TOOLS: Tool[] = [
       const given = unfenced(call.argument);
       // The gateway reports a statement that does not parse.
       const query = await parse(given).then(explanationOf, () => undefined);
-      return reported(await attempt(call.inquiry, `EXPLAIN (COSTS) ${query?.query.trim() ?? given}`), call);
+      return reported(await attempt(call.context, `EXPLAIN (COSTS) ${query?.query.trim() ?? given}`), call);
     },
   },
 ];
@@ -145,13 +145,18 @@ export function specOf({ name, description, argument }: Tool): ToolSpec {
   return { name, description, parameters: { type: "object", properties, required } };
 }
 
-export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, delivery: Delivery): Promise<ToolResult> {
+export async function runTool(
+  tool: Tool,
+  context: QueryContext,
+  input: unknown,
+  delivery: Delivery,
+): Promise<ToolResult> {
   const argument = argumentIn(input, tool);
   if (tool.argument && !argument && !tool.argument.optional) {
     return { text: `${tool.name} takes JSON of the form {"${tool.argument.name}": "…"}.`, failed: true };
   }
   try {
-    const result = await tool.run({ inquiry, argument, delivery });
+    const result = await tool.run({ context, argument, delivery });
     if (typeof result !== "string") return result;
     const { room } = delivery;
     if (result.length <= room) return { text: result, failed: false };
@@ -159,7 +164,7 @@ export async function runTool(tool: Tool, inquiry: Inquiry, input: unknown, deli
     return { text: `${kept}… (cut short)`, failed: false };
   } catch (error) {
     if (error instanceof UsageError && error.code === "unknown_table") return { text: error.message, failed: true };
-    if (isSqlError(error)) return { text: await reportError("SELECT", error, inquiry.privacy), failed: true };
+    if (isSqlError(error)) return { text: await reportError("SELECT", error, context.privacy), failed: true };
     throw error;
   }
 }
@@ -176,32 +181,32 @@ function argumentIn(input: unknown, { argument }: Tool): string {
   return schema?.[1] && text && !text.includes(".") ? `${schema[1]}.${text}` : text;
 }
 
-async function reported(outcome: Attempt, { inquiry, delivery }: Call): Promise<ToolResult> {
-  const text = await reportAttempt(outcome, inquiry.privacy, delivery);
+async function reported(outcome: Attempt, { context, delivery }: Call): Promise<ToolResult> {
+  const text = await reportAttempt(outcome, context.privacy, delivery);
   return outcome.ok ? { text, failed: false, success: outcome } : { text, failed: true };
 }
 
 /** Facts from the catalogue, which are no stored values. */
-async function facts({ inquiry, delivery }: Call, sql: string): Promise<string> {
-  return reportRows({ rows: await inquiry.gateway.read(sql), withheld: [] }, delivery);
+async function facts({ context, delivery }: Call, sql: string): Promise<string> {
+  return reportRows({ rows: await context.gateway.read(sql), withheld: [] }, delivery);
 }
 
-async function schemaOf({ snapshot, knowledge, gateway }: Inquiry): Promise<Snapshot> {
-  return snapshot ?? knowledge.fallback(gateway);
+async function schemaOf({ snapshot, cache, gateway }: QueryContext): Promise<Snapshot> {
+  return snapshot ?? cache.fallback(gateway);
 }
 
-async function search({ inquiry, argument }: Call): Promise<string> {
-  const snapshot = await schemaOf(inquiry);
-  const notes = relevantNotes(inquiry.notes, argument);
+async function search({ context, argument }: Call): Promise<string> {
+  const snapshot = await schemaOf(context);
+  const notes = relevantNotes(context.notes, argument);
   const topic = [argument, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
-  const ranked = (await inquiry.knowledge.search(snapshot)).rank(topic);
+  const ranked = (await context.cache.search(snapshot)).rank(topic);
   // "Ireland" names no table, so values are looked for in others too.
   const sampled = [...new Set([...ranked, ...snapshot.tables])].slice(0, MOST.sampled);
-  const matches = matchValues(argument, sampled, await inquiry.samples(sampled)).filter(
-    ({ table, column }) => !inquiry.privacy.isPrivate(table, column),
+  const matches = matchValues(argument, sampled, await context.samples(sampled)).filter(
+    ({ table, column }) => !context.privacy.isPrivate(table, column),
   );
   const found = [...new Set([...ranked.slice(0, MOST.found), ...matches.map((match) => match.table)])];
-  const tables = found.length > 0 ? await describe(inquiry, found) : "No table matches. Try other words.";
+  const tables = found.length > 0 ? await describe(context, found) : "No table matches. Try other words.";
   return hintsMessage({ notes, matches }, tables);
 }
 
@@ -209,8 +214,8 @@ function plain(name: string): string {
   return name.replaceAll('"', "").trim().toLowerCase();
 }
 
-async function tableOf({ inquiry, argument }: Call): Promise<Table> {
-  const snapshot = await schemaOf(inquiry);
+async function tableOf({ context, argument }: Call): Promise<Table> {
+  const snapshot = await schemaOf(context);
   const bare = plain(argument);
   const table =
     snapshot.tables.find((each) => [each.ref, qualifiedName(each)].includes(argument)) ??
@@ -221,7 +226,7 @@ async function tableOf({ inquiry, argument }: Call): Promise<Table> {
   throw new UsageError("unknown_table", `There is no table ${argument}. Try search_schema or list_tables.`);
 }
 
-async function describe(inquiry: Inquiry, tables: Table[]): Promise<string> {
-  const detail = { samples: await inquiry.samples(tables), isPrivate: inquiry.privacy.isPrivate, forWriting: true };
+async function describe(context: QueryContext, tables: Table[]): Promise<string> {
+  const detail = { samples: await context.samples(tables), isPrivate: context.privacy.isPrivate, forWriting: true };
   return tables.map((table) => describeTable(table, detail)).join("\n");
 }

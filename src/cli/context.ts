@@ -1,10 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { setFlagsFromString } from "node:v8";
-import type { Options } from "../agent/conversation.js";
 import type { CostlyQuery } from "../agent/cost.js";
 import type { Emit } from "../agent/events.js";
-import type { InquiryOptions } from "../agent/inquiry.js";
+import type { Options, QueryOptions } from "../app/options.js";
 import { type Flags, loadSettings, type Settings } from "../config/settings.js";
 import { ModelError, UsageError } from "../errors.js";
 import { DEFAULT_NOTES } from "../notes/add.js";
@@ -49,7 +48,7 @@ function spareTheOptimiser(): void {
 }
 
 /** The library's options for work that needs no model: limits, privacy and notes. */
-export function inquiryOptions({ settings, signal, onEvent, confirm }: Context): InquiryOptions {
+export function queryOptions({ settings, signal, onEvent, confirm }: Context): QueryOptions {
   return {
     maxRows: settings.maxRows,
     timeoutMs: settings.timeout && Math.round(settings.timeout * 1000),
@@ -65,10 +64,10 @@ export function inquiryOptions({ settings, signal, onEvent, confirm }: Context):
 }
 
 /** The library's options for a question or an edit. */
-export function modelOptions(context: Context): Options {
+export function modelOptions(context: Context): Options & { model: string | undefined } {
   const { provider, model, size, baseUrl, contextTokens, modelRefusal } = context.settings;
   if (modelRefusal) throw new UsageError("key_at_risk", modelRefusal);
-  return { ...inquiryOptions(context), provider, model, size, baseUrl, contextTokens };
+  return { ...queryOptions(context), provider, model, size, baseUrl, contextTokens };
 }
 
 /** Runs work that needs the model. If the built-in one lacks its runtime, a person may have it installed, and go on. */
@@ -81,7 +80,7 @@ export async function withModel<T>(context: Context, work: (options: Options) =>
     if (!(error instanceof ModelError && error.code === "runtime_missing" && context.confirm)) throw error;
     tell("The built-in model runs on node-llama-cpp, which is not installed. npm can fetch it into pgtalk's cache.");
     if (!(await context.confirm("Install it now?"))) throw error;
-    await (await import("../model/local/runtime.js")).installRuntime(context.onEvent, context.signal);
+    await (await import("../app/model.js")).installModelRuntime(context);
     return work(options);
   }
 }

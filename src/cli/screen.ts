@@ -1,6 +1,8 @@
 import { paint, type Screen, type Style, safeLine, safeText } from "../render/terminal.js";
 import { wrap } from "../render/width.js";
 
+export { counted } from "../words.js";
+
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const FRAME_MS = 100;
 const CLEAR_LINE = "\r\x1b[K";
@@ -49,10 +51,6 @@ export function tell(text: string, style: Style = "dim"): void {
 export function printJson(value: object): void {
   const escaped = (char: string): string => `\\u${char.charCodeAt(0).toString(16).padStart(4, "0")}`;
   print(JSON.stringify(value).replace(/[\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, escaped));
-}
-
-export function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 let status: { text: string; timer: NodeJS.Timeout; drawn: boolean } | undefined;

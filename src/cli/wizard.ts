@@ -1,15 +1,15 @@
 import * as clack from "@clack/prompts";
+import { connectedTo } from "../app/database.js";
+import { probeModel } from "../app/model.js";
 import { type Config, configPath, readConfig, writeConfig } from "../config/file.js";
 import { webAddress } from "../config/kinds.js";
 import type { Settings } from "../config/settings.js";
 import type { Layer } from "../config/table.js";
 import { ConnectionError, messageOf, UsageError } from "../errors.js";
 import { formatConnection, parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
-import { gatewayFor } from "../gateway/database.js";
-import { type Context, contextOf, type Invocation } from "./context.js";
+import { type Context, contextOf, type Invocation, modelOptions } from "./context.js";
 import { withDatabase } from "./database.js";
 import { Interrupted } from "./failure.js";
-import { probeModel } from "./probe.js";
 import { clearStatus, prose, screenOf, showStatus } from "./screen.js";
 
 type ModelChoice = Pick<Layer, "provider" | "model" | "baseUrl">;
@@ -73,7 +73,7 @@ async function askDatabase(context: Context, known: string | undefined): Promise
 /** Gives the failure, if there is one. */
 async function tryDatabase(context: Context, dbUrl: string): Promise<unknown> {
   try {
-    const label = await withDatabase(under(context, { dbUrl, demo: false }), async (open) => gatewayFor(open).label);
+    const label = await withDatabase(under(context, { dbUrl, demo: false }), async (open) => connectedTo(open));
     clearStatus();
     clack.log.success(fitted(`Connected to ${label}.`));
     return undefined;
@@ -95,7 +95,7 @@ async function askModel(context: Context): Promise<ModelChoice> {
     const replaced = choice.provider ? { model: undefined, baseUrl: undefined, ...choice } : {};
     showStatus("Trying the model");
     try {
-      const { ready, text } = await probeModel(under(context, replaced)).finally(clearStatus);
+      const { ready, text } = await probeModel(modelOptions(under(context, replaced))).finally(clearStatus);
       clack.log[ready ? "success" : "info"](fitted(text));
       return choice;
     } catch (error) {

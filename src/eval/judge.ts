@@ -1,9 +1,11 @@
 import { isSqlError } from "../agent/attempt.js";
 import { rankTables } from "../agent/briefing.js";
 import { CANNOT_ANSWER, declines } from "../agent/checks/claims.js";
-import { converse, type Options } from "../agent/conversation.js";
+import { type QueryContext, requireSnapshot } from "../agent/context.js";
 import type { Emit } from "../agent/events.js";
-import type { Inquiry } from "../agent/inquiry.js";
+import { ask } from "../app/ask.js";
+import type { Options } from "../app/options.js";
+import { Session } from "../app/session.js";
 import { ModelError, messageOf } from "../errors.js";
 import type { Database } from "../gateway/database.js";
 import { openModel } from "../model/open.js";
@@ -57,16 +59,15 @@ export async function judge(
     if (event.type === "query") lastSql = event.sql;
     options.onEvent?.(event);
   };
-  const chat = await converse(database, { ...options, onEvent });
-  const inquiry = await chat.inquire();
-  const snapshot = inquiry.snapshot;
-  if (!snapshot) throw inquiry.knowledge.failure;
+  const session = await Session.open(database, { ...options, onEvent });
+  const context = await session.context();
+  const snapshot = requireSnapshot(context);
 
   let plain: ReturnType<typeof plainPrompt> | undefined;
-  async function ask({ question, hint }: Case): Promise<Reply> {
+  async function reply({ question, hint }: Case): Promise<Reply> {
     const text = hint ? `${question}\n${hint}` : question;
-    if (!baseline) return chat.ask(text).then(() => chat.turns.at(-1) as Turn);
-    plain ??= plainPrompt(await openModel(options, options), inquiry.gateway, snapshot as Snapshot);
+    if (!baseline) return ask(session, text);
+    plain ??= plainPrompt(await openModel(options, options), context.gateway, snapshot);
     return plain(text, onEvent);
   }
   function failed(error: unknown): Judgement {
@@ -81,15 +82,15 @@ export async function judge(
     usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
     lastSql = undefined;
     const judgement = each.gold
-      ? await ask(each).then((reply) => judgeReply(inquiry, each, reply), failed)
-      : await judgeSelection(inquiry, snapshot, each);
+      ? await reply(each).then((given) => judgeReply(context, each, given), failed)
+      : await judgeSelection(context, snapshot, each);
     const seconds = Math.round(performance.now() - started) / 1000;
     verdicts.push({ id, database, category, question, warnings: [], ...judgement, usage, seconds });
   }
   return verdicts;
 }
 
-async function judgeReply({ gateway }: Inquiry, { gold = [], ordered }: Case, reply: Reply): Promise<Judgement> {
+async function judgeReply({ gateway }: QueryContext, { gold = [], ordered }: Case, reply: Reply): Promise<Judgement> {
   const { answer, warnings } = reply;
   const result = reply.results.at(-1);
   const said = { sql: result?.sql, warnings };
@@ -114,11 +115,11 @@ async function judgeReply({ gateway }: Inquiry, { gold = [], ordered }: Case, re
 }
 
 async function judgeSelection(
-  inquiry: Inquiry,
+  context: QueryContext,
   snapshot: Snapshot,
   { question, hint = "", tables = [] }: Case,
 ): Promise<Judgement> {
-  const ranked = await rankTables(inquiry, snapshot, `${question}\n${hint}`);
+  const ranked = await rankTables(context, snapshot, `${question}\n${hint}`);
   const places = tables.map((name) => ranked.findIndex((table) => name === fullName(table) || name === table.ref));
   if (places.includes(-1))
     return { outcome: "gold_failed", detail: `There is no table ${tables[places.indexOf(-1)]}.` };

@@ -1,4 +1,4 @@
-import type { Options } from "../agent/conversation.js";
+import type { Options } from "../app/options.js";
 import { ConnectionError, PgtalkError, SqlExecutionError } from "../errors.js";
 import { readText } from "../files/files.js";
 import { type Database, gatewayFor } from "../gateway/database.js";

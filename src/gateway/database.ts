@@ -21,7 +21,7 @@ export interface Database {
 }
 
 /** Where questions are answered from. */
-export type Source = Database | QueryFn;
+export type DataSource = Database | QueryFn;
 
 // Kept off the object, so that a Database offers no way around the gateway.
 const drivers = new WeakMap<object, OwnedDriver>();
@@ -51,7 +51,7 @@ export async function openDatabase(endpoint: Endpoint, signal?: AbortSignal): Pr
 }
 
 /** @internal */
-export function gatewayFor(source: Source, options?: GatewayOptions): Gateway {
+export function gatewayFor(source: DataSource, options?: GatewayOptions): Gateway {
   const driver = typeof source === "function" ? hostDriver(source) : drivers.get(source);
   if (!driver) throw new UsageError("invalid_source", "The source must be a QueryFn, or a Database from connect().");
   return new Gateway(driver, options);

@@ -1,10 +1,11 @@
 import { rmSync } from "node:fs";
 import { afterAll, beforeEach } from "vitest";
 import { type EditOptions, runEdit } from "../../src/agent/editing.js";
+import { Session } from "../../src/app/session.js";
 import { journalFolder } from "../../src/edit/journal.js";
 import { listEdits } from "../../src/edit/undo.js";
 import { gatewayFor } from "../../src/gateway/database.js";
-import { connect, converse, type Database, type Preview } from "../../src/index.js";
+import { connect, type Database, type Preview } from "../../src/index.js";
 import { freshDatabase } from "../support/server.js";
 
 /** `dump` gives every row of every table, with a digest of its binary form, in which no value can be rounded. */
@@ -63,7 +64,7 @@ export type Sandbox = ReturnType<typeof sandboxOn>;
 
 /** An edit whose model sends just these statements. `told` is what that model read, and `preview` what was shown. */
 export async function write(db: Database, statements: string | string[], options: EditOptions = {}) {
-  const inquiry = await (await converse(db)).inquire({ refreshSchema: true });
+  const context = await (await Session.open(db)).context({ refreshSchema: true });
   const told: string[] = [];
   let preview: Preview | undefined;
   const propose = async (task) => {
@@ -74,7 +75,7 @@ export async function write(db: Database, statements: string | string[], options
     preview = shown;
     return options.confirm?.(shown) ?? true;
   };
-  const { finding, ...outcome } = await runEdit({ inquiry, question: "a test" } as any, propose, {
+  const { finding, ...outcome } = await runEdit({ context, question: "a test" } as any, propose, {
     ...options,
     confirm,
   });

@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { converse } from "../../src/agent/conversation.js";
+import { Session } from "../../src/app/session.js";
 import { admitWrite } from "../../src/gateway/write-policy.js";
 import { testDatabase } from "../support/database.js";
 
-const { gateway, snapshot } = await (await converse((await testDatabase()).db)).inquire();
+const { gateway, snapshot } = await (await Session.open((await testDatabase()).db)).context();
 const verdict = (sql: string) =>
   admitWrite(gateway, sql, ({ schemaname, relname = "" }) => snapshot?.find(schemaname, relname)?.columns).then(
     () => "admitted",

@@ -1,5 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test, vi } from "vitest";
+import * as app from "../../src/app/ask.js";
+import { Session } from "../../src/app/session.js";
+import { runSql } from "../../src/app/sql.js";
 import { answer, converse, edit } from "../../src/index.js";
 import { parse } from "../../src/sql/parse.js";
 import { ask, scripted, toolText, withoutTools } from "../agent/script.js";
@@ -216,7 +219,7 @@ test("however a private column is passed on, it is withheld, while the one besid
     "SELECT l.* FROM (@) t, LATERAL (SELECT b, a) l",
     "SELECT max(a) AS a, b FROM (@) t GROUP BY b",
   ];
-  const { privacy } = await (await converse(db, PRIVATE)).inquire();
+  const { privacy } = await (await Session.open(db, PRIVATE)).context();
   await fc.assert(
     fc.asyncProperty(fc.array(fc.constantFrom(...steps), { maxLength: 6 }), async (path) => {
       const sql = path.reduce((inner, step) => step.replace("@", inner), "SELECT email AS a, name AS b FROM people");
@@ -264,19 +267,17 @@ test("a view that is redefined after the schema was read is judged as it is now"
 });
 
 describe("a chat's history", () => {
-  const usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
-
   test.each([
     ["with tools", () => "Done."],
     ["without tools", withoutTools(() => "SELECT 1")],
   ])("shows a model %s nothing from before a column was private, nor SQL that the user typed", async (_, script) => {
     const open = await scripted([{ sql: "SELECT id FROM people WHERE email = 'zqx alder'" }, "It is zqx alder."]);
-    const chat = await converse(db);
-    await chat.ask("Who is first?", open.options);
+    const session = await Session.open(db);
+    await app.ask(session, "Who is first?", open.options);
     const question = "SELECT * FROM people WHERE email = 'zqx birch'";
-    await chat.record({ kind: "sql", question, answer: "", results: [], warnings: [], usage });
+    await runSql(session, question);
     const model = await scripted(script);
-    await chat.ask("Look.", { ...model.options, ...PRIVATE });
+    await app.ask(session, "Look.", { ...model.options, ...PRIVATE });
     expect(JSON.stringify(model.requests)).toContain("Who is first?");
     expect(JSON.stringify(model.requests)).not.toMatch(MARKER);
   });

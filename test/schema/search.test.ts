@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { rankTables } from "../../src/agent/briefing.js";
-import { converse } from "../../src/agent/conversation.js";
+import { Session } from "../../src/app/session.js";
 import { testDatabase } from "../support/database.js";
 
 const { db, host } = await testDatabase(`
@@ -27,13 +27,13 @@ const { db, host } = await testDatabase(`
   INSERT INTO gardener VALUES (1, 'a', 'b', 'swordfish'), (2, 'c', 'd', 'swordfish');
   CREATE MATERIALIZED VIEW copied AS SELECT password AS word FROM gardener;
   ANALYZE`);
-const inquiry = await (await converse(db)).inquire();
-const search = await inquiry.knowledge.search(inquiry.snapshot as any);
+const context = await (await Session.open(db)).context();
+const search = await context.cache.search(context.snapshot as any);
 const byName = (question: string) => search.rank(question).map((table) => table.ref);
 
 async function ranked(question: string, options = {}, source: any = db) {
-  const inquiry = await (await converse(source, options)).inquire();
-  return (await rankTables(inquiry, inquiry.snapshot as any, question)).map((table) => table.ref);
+  const context = await (await Session.open(source, options)).context();
+  return (await rankTables(context, context.snapshot as any, question)).map((table) => table.ref);
 }
 
 test.each([
@@ -92,5 +92,5 @@ test("the order of tables tells nothing of a value that the model may not see", 
 test("if the statistics cannot be read, names still rank every table", async () => {
   const refusing = (sql: string) => (sql.includes("pg_stats") ? Promise.reject(new Error("denied")) : host(sql));
   const tables = await ranked("Which vans are at Ely?", {}, refusing);
-  expect([tables[0], tables.length]).toEqual(["legacy.tblvan", inquiry.snapshot?.tables.length]);
+  expect([tables[0], tables.length]).toEqual(["legacy.tblvan", context.snapshot?.tables.length]);
 });

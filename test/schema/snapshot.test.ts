@@ -93,7 +93,9 @@ describe("where it cannot be read", () => {
     expect(await chat.refreshSchema()).toContain("+ table orders");
     broken = true;
     await expect(chat.refreshSchema()).rejects.toThrow("no catalogue");
-    expect((await chat.inquire()).snapshot).toBeDefined();
+    const next = await scripted(["Hello."]);
+    await chat.ask("Hello", next.options);
+    expect(next.system()).toContain("TABLE orders");
   });
 
   test("the tools still work", async () => {

@@ -3,7 +3,7 @@ import type { Statement } from "../../sql/parse.js";
 import { qualifiedName, quoteName } from "../../sql/quote.js";
 import { insertion, SqlText } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import type { Inquiry } from "../inquiry.js";
+import type { QueryContext } from "../context.js";
 import { applied, type Repair } from "../repair/repair.js";
 import { spanOf } from "../repair/site.js";
 
@@ -11,7 +11,7 @@ const PROBE = { rows: 20_000, timeoutMs: 2000 };
 
 /** Two traps of NULL that give a wrong answer with no error: it sorts above every value, and it empties a NOT IN. */
 export async function mendNulls(
-  inquiry: Inquiry,
+  context: QueryContext,
   statement: Statement,
   blocks: Block[],
   empty: boolean,
@@ -22,7 +22,7 @@ export async function mendNulls(
     const isTop =
       block.select.limitCount && sort?.sortby_dir === "SORTBY_DESC" && sort.sortby_nulls === "SORTBY_NULLS_DEFAULT";
     const sorted = isTop ? block.resolve(reference) : undefined;
-    if (reference && sorted && (await holdsNull(inquiry, block, sorted))) {
+    if (reference && sorted && (await holdsNull(context, block, sorted))) {
       const text = new SqlText(statement.text);
       const splices = [insertion(text.span(spanOf(text, reference).end).end, " NULLS LAST")];
       return applied(text, {
@@ -37,7 +37,7 @@ export async function mendNulls(
     for (const { subLinkType, subselect } of empty ? negated : []) {
       const inner = blockFor(blocks, subselect);
       const listed = inner?.column(as(inner.select.targetList?.[0], "ResTarget")?.val);
-      if (subLinkType !== "ANY_SUBLINK" || !inner || !listed || !(await holdsNull(inquiry, inner, listed))) continue;
+      if (subLinkType !== "ANY_SUBLINK" || !inner || !listed || !(await holdsNull(context, inner, listed))) continue;
       const text = new SqlText(statement.text);
       const { select, from = select, where } = text.clauses(inner.start);
       const guard = `${quoteName(listed.source.alias)}.${quoteName(listed.column.name)} IS NOT NULL`;
@@ -54,7 +54,7 @@ export async function mendNulls(
 }
 
 /** Looks at a bounded part of the table, and not at all where the query has a test for NULL of its own. */
-async function holdsNull({ gateway, privacy }: Inquiry, block: Block, { table, column }: Bound): Promise<boolean> {
+async function holdsNull({ gateway, privacy }: QueryContext, block: Block, { table, column }: Bound): Promise<boolean> {
   const isTested = block.own("NullTest").some(({ arg }) => block.column(arg)?.column === column);
   if (column.notNull || isTested || table.kind !== "table" || column.generated || !privacy.isVisible(table, column))
     return false;

@@ -7,7 +7,7 @@ import { fold, singular, wordsOf } from "../../schema/words.js";
 import { parse } from "../../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
 import { as, nameParts } from "../../sql/tree.js";
-import type { Inquiry } from "../inquiry.js";
+import type { QueryContext } from "../context.js";
 
 /** A comparison of a text column with a literal. */
 export interface Filter extends Bound {
@@ -46,11 +46,11 @@ export function filtersOf(block: Block): Filter[] {
 }
 
 /** Asks the database only if the result is empty, or the samples hint at a wrong spelling. */
-export async function absentValues(inquiry: Inquiry, blocks: Block[], empty: boolean): Promise<Absent[]> {
+export async function absentValues(context: QueryContext, blocks: Block[], empty: boolean): Promise<Absent[]> {
   const filters = blocks
     .flatMap(filtersOf)
-    .filter(({ table, column }) => column.family === "text" && inquiry.privacy.isVisible(table, column));
-  const samples = await inquiry.samples([...new Set(filters.map((filter) => filter.table))]);
+    .filter(({ table, column }) => column.family === "text" && context.privacy.isVisible(table, column));
+  const samples = await context.samples([...new Set(filters.map((filter) => filter.table))]);
   const suspects = filters.filter(({ column, value, operator }) => {
     const { values = [], category = false } = samples.get(column) ?? {};
     if (values.includes(value)) return false;
@@ -58,7 +58,7 @@ export async function absentValues(inquiry: Inquiry, blocks: Block[], empty: boo
   });
   const absent: Absent[] = [];
   for (const filter of suspects.slice(0, PROBE.filters)) {
-    const stored = await probe(inquiry, filter);
+    const stored = await probe(context, filter);
     if (stored) absent.push({ ...filter, nearest: nearestTo(filter.value, stored) });
   }
   return absent;
@@ -71,7 +71,7 @@ export function describeAbsent({ table, column, value, operator, nearest }: Abse
 }
 
 /** Some of the column's values, or undefined if it does hold the filter's, or that cannot be told quickly. */
-async function probe({ gateway, privacy }: Inquiry, filter: Filter): Promise<string[] | undefined> {
+async function probe({ gateway, privacy }: QueryContext, filter: Filter): Promise<string[] | undefined> {
   const [table, column] = [qualifiedName(filter.table), quoteName(filter.column.name)];
   const wanted = quoteText(filter.value);
   const sql = `

@@ -2,8 +2,8 @@ import { SqlExecutionError } from "../../errors.js";
 import type { Statement } from "../../sql/parse.js";
 import { attempt, type Failure, isSqlError, type Success } from "../attempt.js";
 import { foundNothing } from "../checks/values.js";
+import type { QueryContext } from "../context.js";
 import { planOf } from "../cost.js";
-import type { Inquiry } from "../inquiry.js";
 import { applied, mendError, type Repair } from "../repair/repair.js";
 import { isStale } from "../repair/stale.js";
 import type { Asked } from "../review/asked.js";
@@ -38,7 +38,7 @@ export class Candidates {
   readonly #planned = new Map<string, Promise<[Statement | undefined, Failure["error"] | undefined]>>();
 
   constructor(
-    private readonly inquiry: Inquiry,
+    private readonly context: QueryContext,
     private readonly asked: Asked,
   ) {}
 
@@ -66,8 +66,8 @@ export class Candidates {
     for (;;) {
       const [first] = this.all.sort((a, b) => doubtOf(a) - doubtOf(b));
       if (!first || first.success || first.error || this.isSlow || doubtOf(first) > limit) return first;
-      for (const { why } of first.repairs) this.inquiry.emit({ type: "repair", text: why });
-      const outcome = await attempt(this.inquiry, first.sql, { guess: true });
+      for (const { why } of first.repairs) this.context.emit({ type: "repair", text: why });
+      const outcome = await attempt(this.context, first.sql, { guess: true });
       if (outcome.ok) {
         first.success = { ...outcome, repairs: [...first.repairs, ...outcome.repairs] };
         first.suspicions.push(...outcome.doubts.map((text) => ({ weight: LIKELY, text })));
@@ -85,12 +85,12 @@ export class Candidates {
 
   /** Mends what the server objects to, by planning the query and never running it. */
   async #repaired(start: Candidate): Promise<[Candidate, Query | undefined]> {
-    const { snapshot } = this.inquiry;
+    const { snapshot } = this.context;
     for (let candidate = start; ; ) {
       const [statement, error] = await this.#plan(candidate.sql);
       if (!statement || !snapshot) return [{ ...candidate, error, suspicions: [] }, undefined];
       const isMendable = error instanceof SqlExecutionError && candidate.repairs.length < MOST.repairs;
-      if (isMendable && isStale(statement, error, snapshot)) this.inquiry.emit({ type: "stale_schema" });
+      if (isMendable && isStale(statement, error, snapshot)) this.context.emit({ type: "stale_schema" });
       else if (isMendable) {
         const repair = mendError(statement, error, snapshot, this.asked.words);
         if (repair && repair.sql !== candidate.sql) {
@@ -107,9 +107,9 @@ export class Candidates {
     const plan = async (): Promise<[Statement | undefined, Failure["error"] | undefined]> => {
       let statement: Statement | undefined;
       try {
-        const admitted = await this.inquiry.gateway.admit(sql);
+        const admitted = await this.context.gateway.admit(sql);
         statement = admitted;
-        await planOf(this.inquiry.gateway, admitted);
+        await planOf(this.context.gateway, admitted);
         return [statement, undefined];
       } catch (error) {
         if (isSqlError(error)) return [statement, error];

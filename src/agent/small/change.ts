@@ -3,7 +3,7 @@ import { parse } from "../../sql/parse.js";
 import { as } from "../../sql/tree.js";
 import { numbersIn } from "../review/asked.js";
 import type { Finding, Task } from "../task.js";
-import { type Lead, leadsFrom } from "./leads.js";
+import { type NextDraft, nextDrafts } from "./next-drafts.js";
 import { draftRequest, sqlIn } from "./prompt.js";
 
 const MOST_DRAFTS = 3;
@@ -15,12 +15,12 @@ const MISWRITTEN = /^(42(?!501)|22P02)/;
  * refused, or meets no rows, ends the edit: a next likeliest that does meet rows would change the wrong ones.
  */
 export async function draftChange(task: Task, write: NonNullable<Task["write"]>): Promise<Finding> {
-  const leads: Lead[] = [{ distance: 0, request: draftRequest(task) }];
+  const queue: NextDraft[] = [{ distance: 0, request: draftRequest(task) }];
   let warnings: string[] = [];
   for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
-    const lead = leads.sort((a, b) => a.distance - b.distance).shift();
-    if (!lead) break;
-    const reply = await task.model.reply(lead.request);
+    const next = queue.sort((a, b) => a.distance - b.distance).shift();
+    if (!next) break;
+    const reply = await task.model.reply(next.request);
     const sql = reply.cutOff ? undefined : sqlIn(reply.text);
     const misfit = sql && (misfitOf(task.question, sql) ?? (await inventedKey(task, sql)));
     const result = sql && !misfit ? await write(sql) : undefined;
@@ -28,17 +28,17 @@ export async function draftChange(task: Task, write: NonNullable<Task["write"]>)
     warnings = misfit ? [`The model's statement was not used. ${misfit}\n${sql}`] : warnings;
     // Only a draft that parts from this one before its first column can leave that out.
     const culprits = misfit && /^insert/i.test(sql) ? [/^[^(]*\(\w*/.exec(sql)?.[0] ?? sql] : [];
-    leads.push(
-      ...leadsFrom(lead, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), culprits),
+    queue.push(
+      ...nextDrafts(next, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), culprits),
     );
   }
   return { answer: "", results: [], warnings };
 }
 
 /** A made-up id would collide with one that the sequence gives later. */
-async function inventedKey({ question, inquiry }: Task, sql: string): Promise<string | undefined> {
+async function inventedKey({ question, context }: Task, sql: string): Promise<string | undefined> {
   const insert = as((await parse(sql).catch(() => undefined))?.tree, "InsertStmt");
-  const table = inquiry.snapshot?.find(insert?.relation?.schemaname, insert?.relation?.relname ?? "");
+  const table = context.snapshot?.find(insert?.relation?.schemaname, insert?.relation?.relname ?? "");
   const key = table && columnOf(table, String(table.primaryKey));
   const at = insert?.cols?.findIndex((column) => as(column, "ResTarget")?.name === key?.name) ?? 0;
   const [row] = as(insert?.selectStmt, "SelectStmt")?.valuesLists ?? [];

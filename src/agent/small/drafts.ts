@@ -9,7 +9,7 @@ import { type Candidate, Candidates, doubtOf } from "./candidates.js";
 import { draftChange } from "./change.js";
 import { declining, doubtOfDeclining, passedOver, replyWithoutQuery, vocabularyOf } from "./decline.js";
 import { NO_QUERY } from "./examples.js";
-import { type Lead, leadsFrom } from "./leads.js";
+import { type NextDraft, nextDrafts } from "./next-drafts.js";
 import { draftRequest, sqlIn } from "./prompt.js";
 import { word } from "./wording.js";
 
@@ -24,35 +24,35 @@ const WORTH_A_DRAFT = 1.1;
  * Otherwise the next likeliest drafts are written, and the least doubtful of all is taken.
  */
 export async function runDrafts(task: Task): Promise<Finding> {
-  const { inquiry, model, question } = task;
-  const { snapshot } = inquiry;
-  if (!snapshot) throw inquiry.knowledge.failure;
+  const { context, model, question } = task;
+  const { snapshot } = context;
+  if (!snapshot) throw context.cache.failure;
   if (task.write) return draftChange(task, task.write);
   const plain = replyWithoutQuery(question, snapshot);
   if (plain) return said(task, { answer: plain, results: [], warnings: [] });
 
   const asked = await readQuestion(task, snapshot);
   const vocabulary = vocabularyOf(task, asked, snapshot);
-  const candidates = new Candidates(inquiry, asked);
-  const leads: Lead[] = [{ distance: 0, request: draftRequest(task) }];
+  const candidates = new Candidates(context, asked);
+  const queue: NextDraft[] = [{ distance: 0, request: draftRequest(task) }];
   let toDecline: number | undefined;
   let best: Candidate | undefined;
   if (asked.previous && goesOn(asked)) await candidates.add(asked.previous.text.sql, FROM_THE_TURN_BEFORE);
 
   for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
-    const lead = leads.sort((a, b) => a.distance - b.distance).shift();
+    const next = queue.sort((a, b) => a.distance - b.distance).shift();
     const least = Math.min(best ? doubtOf(best) : Infinity, (toDecline ?? Infinity) + WORTH_A_DRAFT / 2);
-    if (!lead || lead.distance + WORTH_A_DRAFT > least) break;
+    if (!next || next.distance + WORTH_A_DRAFT > least) break;
 
-    const reply = await model.reply(lead.request);
+    const reply = await model.reply(next.request);
     // A fragment may well run, and mean something else.
     const sql = reply.cutOff ? undefined : sqlIn(reply.text);
     const isQuery = sql !== undefined && sql.toUpperCase() !== NO_QUERY;
-    const candidate = isQuery ? await candidates.add(sql, lead.distance) : undefined;
+    const candidate = isQuery ? await candidates.add(sql, next.distance) : undefined;
     if (!reply.cutOff) toDecline ??= doubtOfDeclining(vocabulary, asked, sql ?? "", candidate);
     best = await candidates.best(toDecline);
     if (candidates.isSlow) break;
-    leads.push(...leadsFrom(lead, reply, await complaintAbout(task, candidate), culpritsIn(candidate)));
+    queue.push(...nextDrafts(next, reply, await complaintAbout(task, candidate), culpritsIn(candidate)));
   }
 
   if ((toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
@@ -67,14 +67,14 @@ export async function runDrafts(task: Task): Promise<Finding> {
   });
 }
 
-function said({ inquiry }: Task, finding: Finding): Finding {
-  inquiry.emit({ type: "text", text: finding.answer });
+function said({ context }: Task, finding: Finding): Finding {
+  context.emit({ type: "text", text: finding.answer });
   return finding;
 }
 
-async function complaintAbout({ inquiry }: Task, candidate: Candidate | undefined): Promise<string> {
+async function complaintAbout({ context }: Task, candidate: Candidate | undefined): Promise<string> {
   if (!candidate) return "That is no whole query for the question.";
-  if (candidate.error) return reportError(candidate.sql, candidate.error, inquiry.privacy);
+  if (candidate.error) return reportError(candidate.sql, candidate.error, context.privacy);
   return candidate.suspicions.map(({ text }) => text).join(" ") || "That query finds nothing.";
 }
 

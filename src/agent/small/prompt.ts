@@ -16,12 +16,12 @@ const MENTIONS_TIME =
   /\b(today|yesterday|tomorrow|now|ago|(this|last|past|next|current) (\w+ )?(day|week|month|quarter|year)s?)\b/i;
 
 /** Every token costs a small model time and attention, so this is as short as it can be. */
-export function draftRequest({ briefing, question, past, inquiry, write }: Task): ModelRequest {
+export function draftRequest({ briefing, question, past, context, write }: Task): ModelRequest {
   const { tables, samples, schema, notes, matches } = briefing;
   const earlier = past.flatMap(({ kind, question, sql }) => (kind === "question" && sql ? [{ question, sql }] : []));
   const hints = [
     ...notes.definitions,
-    ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(inquiry.snapshot?.timeZone).split(" ")[1]}`] : []),
+    ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(context.snapshot?.timeZone).split(" ")[1]}`] : []),
     ...(matches.length > 0
       ? [`Stored values: ${storedValues(matches, `${question} ${earlier.at(-1)?.sql ?? ""}`).join(", ")}`]
       : []),
@@ -39,7 +39,7 @@ export function draftRequest({ briefing, question, past, inquiry, write }: Task)
     begin: write ? `${FENCE}sql\n` : BEGUN_QUERY,
     stop: STOPS,
     maxTokens: 256,
-    signal: inquiry.gateway.bounds.signal,
+    signal: context.gateway.bounds.signal,
   };
 }
 

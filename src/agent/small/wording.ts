@@ -16,7 +16,7 @@ const EXAMPLES = [
 ] as const;
 
 /** Has the model put a small result into words. If they stray from the result, it is stated plainly instead. */
-export async function word({ model, question, inquiry, wording }: Task, success: Success): Promise<string> {
+export async function word({ model, question, context, wording }: Task, success: Success): Promise<string> {
   const { rows, withheld, doubts } = success;
   const listing = rows.cells
     .map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", "))
@@ -36,7 +36,7 @@ export async function word({ model, question, inquiry, wording }: Task, success:
     messages: [{ role: "user", text: `Result:\n${listing}\nQuestion: ${question}` }],
     stop: ["\n"],
     maxTokens: 80,
-    signal: inquiry.gateway.bounds.signal,
+    signal: context.gateway.bounds.signal,
   });
   const text = reply.text.trim();
   const loose = (value: string): string => value.toLowerCase().replaceAll(",", "").trim();

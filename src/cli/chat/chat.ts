@@ -1,8 +1,9 @@
 import type { Emit } from "../../agent/events.js";
+import * as app from "../../app/ask.js";
+import { connectedTo, databaseLabel } from "../../app/database.js";
 import { StorageError, UsageError } from "../../errors.js";
-import { gatewayFor } from "../../gateway/database.js";
 import { type Context, contextOf, type Invocation, withModel } from "../context.js";
-import { databaseLabel, namesDatabase, withDatabase, withStore } from "../database.js";
+import { namesDatabase, withDatabase, withStore } from "../database.js";
 import { Interrupted, reportFailure } from "../failure.js";
 import { progress } from "../progress.js";
 import { clearStatus, isLive, tell } from "../screen.js";
@@ -26,10 +27,10 @@ export async function chat(invocation: Invocation): Promise<number> {
   return withDatabase(context, (database) =>
     withStore(context, async (store) => {
       const chat = new Chat(database, await databaseLabel(context.settings), store);
-      tell(`pgtalk on ${gatewayFor(database).label}`, "bold");
+      tell(`pgtalk on ${connectedTo(database)}`, "bold");
       await openFirst(chat, context.settings.session);
       await learnTables(chat, context);
-      const afresh = chat.conversation.turns.length > 0 ? " /new starts afresh." : "";
+      const afresh = chat.session.turns.length > 0 ? " /new starts afresh." : "";
       if (atTerminal) tell(`Ask a question, or try /help.${afresh} Ctrl-D leaves.`);
       return takeTurns(chat, context, atTerminal);
     }),
@@ -80,19 +81,19 @@ async function takeTurns(chat: Chat, context: Context, atTerminal: boolean): Pro
   return failed && !atTerminal ? 1 : 0;
 }
 
-async function ask({ conversation }: Chat, question: string, context: Context, streaming: boolean): Promise<void> {
+async function ask({ session }: Chat, question: string, context: Context, streaming: boolean): Promise<void> {
   const stream = new AnswerStream();
   const onEvent: Emit = (event) => {
     if (streaming && event.type === "text") return stream.add(event.text);
     stream.retract();
     context.onEvent(event);
   };
-  let streamed: boolean;
   try {
-    const { answer } = await withModel({ ...context, onEvent }, (options) => conversation.ask(question, options));
-    streamed = stream.keep(answer);
+    const turn = await withModel({ ...context, onEvent }, (options) => app.ask(session, question, options));
+    const streamed = stream.keep(turn.answer);
+    stream.retract();
+    printTurn(context, turn, { streamed, inChat: true });
   } finally {
     stream.retract();
   }
-  for (const turn of conversation.turns.slice(-1)) printTurn(context, turn, { streamed, inChat: true });
 }

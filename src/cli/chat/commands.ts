@@ -1,14 +1,13 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { closest, distance } from "fastest-levenshtein";
+import { describeTables, tableNames } from "../../app/schema.js";
 import { UsageError } from "../../errors.js";
-import { gatewayFor } from "../../gateway/database.js";
 import { addDefinition, addExample, DEFAULT_NOTES } from "../../notes/add.js";
-import { fullName, type Table } from "../../schema/snapshot.js";
 import { printSchema, printTable } from "../commands/schema.js";
 import { printSessions, turnsOf } from "../commands/sessions.js";
-import { runSql } from "../commands/sql.js";
-import { type Context, inquiryOptions } from "../context.js";
+import { sqlTurn } from "../commands/sql.js";
+import { type Context, queryOptions } from "../context.js";
 import { exportTo, FORMATS } from "../export.js";
 import { counted, print, prose, say, screenOf, showStatus, tell } from "../screen.js";
 import { renderStatements, requestOf } from "../turn.js";
@@ -29,13 +28,13 @@ export const COMMANDS: Record<string, ChatCommand> = {
     takes: "INSTRUCTION",
     help: "change data: preview, confirm, apply",
     run: async (chat, text, context) =>
-      (await import("../edit/edit.js")).editTurn(context, chat.conversation, text, { inChat: true }),
+      (await import("../edit/edit.js")).editTurn(context, chat.session, text, { inChat: true }),
   },
   "/undo": {
     takes: "[ID]",
     help: "take back the last edit, or that one",
-    run: async ({ conversation, database }, text, context) =>
-      (await import("../edit/undo.js")).undoTurn(context, conversation, database, text || undefined, { inChat: true }),
+    run: async ({ session }, text, context) =>
+      (await import("../edit/undo.js")).undoTurn(context, session, text || undefined, { inChat: true }),
   },
   "/schema": {
     takes: "[TABLE]",
@@ -73,8 +72,7 @@ export async function runCommand(chat: Chat, line: string, context: Context): Pr
 /** Reads the schema, unless it is known, and notes its tables for completion. */
 export async function learnTables(chat: Chat, context: Context): Promise<void> {
   showStatus("Reading the schema");
-  const { snapshot } = await chat.conversation.inquire({ ...inquiryOptions(context), notes: undefined });
-  chat.tables = snapshot?.tables.map((table) => table.ref) ?? [];
+  chat.tables = await tableNames(chat.session, queryOptions(context));
 }
 
 function misuse(message: string): UsageError {
@@ -99,28 +97,24 @@ function help(): void {
 }
 
 async function sql(chat: Chat, text: string, context: Context): Promise<void> {
-  if (text) return runSql(context, chat.conversation, chat.database, text);
-  const last = chat.conversation.turns.findLast((turn) => turn.results.length > 0);
+  if (text) return sqlTurn(context, chat.session, text);
+  const last = chat.session.turns.findLast((turn) => turn.results.length > 0);
   if (last) print(renderStatements(last.results.map((result) => result.sql)));
   else tell("No SQL has run yet.");
 }
 
 async function schema(chat: Chat, text: string, context: Context): Promise<void> {
-  if (!text) return printSchema(context, chat.conversation);
-  const plain = (name: string): string => name.replaceAll('"', "").toLowerCase();
-  const isNamed = (table: Table): boolean => [table.name, fullName(table)].map(plain).includes(plain(text));
-  const inquiry = await chat.conversation.inquire({ ...inquiryOptions(context), notes: undefined });
-  if (!inquiry.snapshot) throw inquiry.knowledge.failure;
-  const tables = inquiry.snapshot.tables.filter(isNamed);
+  if (!text) return printSchema(context, chat.session);
+  const tables = await describeTables(chat.session, text, queryOptions(context));
   if (tables.length === 0) {
     throw misuse(`There is no table ${text}.${suggestion(text, chat.tables)} If it is new, /refresh-schema finds it.`);
   }
-  for (const table of tables) await printTable(inquiry, table);
+  for (const table of tables) printTable(table);
 }
 
 async function refreshSchema(chat: Chat, _: string, context: Context): Promise<void> {
   showStatus("Reading the schema");
-  const changes = await chat.conversation.refreshSchema({ signal: context.signal });
+  const changes = await chat.session.refreshSchema({ signal: context.signal });
   say(changes.join("\n") || "The schema has not changed.");
   await learnTables(chat, context);
 }
@@ -131,8 +125,8 @@ async function exportChat(chat: Chat, text: string, context: Context): Promise<v
     ? `pgtalk-${chat.name.replace(/[^\p{L}\d-]+/gu, "_").slice(0, 60)}.${given}`
     : given;
   if (existsSync(path) && context.confirm && !(await context.confirm("That file exists. Replace it?"))) return;
-  const gateway = gatewayFor(chat.database, inquiryOptions(context));
-  await exportTo(path, { turns: chat.conversation.turns, title: chat.name, gateway });
+  const gateway = chat.session.gateway(queryOptions(context));
+  await exportTo(path, { turns: chat.session.turns, title: chat.name, gateway });
 }
 
 async function remember(_: Chat, text: string, { settings: { notes = DEFAULT_NOTES } }: Context): Promise<void> {
@@ -141,7 +135,7 @@ async function remember(_: Chat, text: string, { settings: { notes = DEFAULT_NOT
 }
 
 async function save(chat: Chat, text: string, { settings: { notes = DEFAULT_NOTES } }: Context): Promise<void> {
-  const turn = chat.conversation.turns.findLast(({ kind }) => kind === "question" || kind === "sql");
+  const turn = chat.session.turns.findLast(({ kind }) => kind === "question" || kind === "sql");
   const sql = turn?.results.at(-1)?.sql;
   if (!turn || !sql) throw misuse("The last question has no SQL to save.");
   if (turn.kind === "sql" && !text) throw misuse("Say which question that SQL answers: /save QUESTION");
@@ -150,7 +144,7 @@ async function save(chat: Chat, text: string, { settings: { notes = DEFAULT_NOTE
   tell(`Added "${question}" and its SQL to ${notes}.`);
 }
 
-function history({ conversation: { turns } }: Chat): void {
+function history({ session: { turns } }: Chat): void {
   if (turns.length === 0) tell("This session has no turns yet.");
   for (const [index, turn] of turns.entries()) {
     say(`${index > 0 ? "\n" : ""}> ${requestOf(turn)}`, "bold");
@@ -173,7 +167,7 @@ async function resume(chat: Chat, text: string): Promise<void> {
 }
 
 async function clear(chat: Chat, _: string, { confirm }: Context): Promise<void> {
-  const { length } = chat.conversation.turns;
+  const { length } = chat.session.turns;
   if (length > 0 && confirm && !(await confirm(`Delete this session's ${counted(length, "turn")}?`))) return;
   await chat.store.delete(chat.key);
   await chat.open(chat.name);

@@ -1,4 +1,4 @@
-import { type Conversation, converse } from "../../agent/conversation.js";
+import { Session } from "../../app/session.js";
 import type { Database } from "../../gateway/database.js";
 import type { SessionKey, SessionStore, SessionSummary } from "../../store/store.js";
 import { clipped, localTime } from "../commands/sessions.js";
@@ -9,7 +9,7 @@ import { requestOf } from "../turn.js";
 export class Chat {
   /** Both are set by `open`, before the first turn. */
   name = "";
-  conversation!: Conversation;
+  session!: Session;
   /** For completion, which cannot wait for a query. */
   tables: string[] = [];
   names: string[] = [];
@@ -35,9 +35,9 @@ export class Chat {
   async open(wanted?: string): Promise<void> {
     await this.sessions();
     const name = wanted ?? this.#freeName();
-    this.conversation = await converse(this.database, { store: this.store, database: this.label, session: name });
+    this.session = await Session.open(this.database, { store: this.store, database: this.label, session: name });
     this.name = name;
-    const { turns } = this.conversation;
+    const { turns } = this.session;
     const last = turns.at(-1);
     tell(
       last

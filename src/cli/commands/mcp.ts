@@ -1,7 +1,7 @@
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { abortable } from "../../abort.js";
 import { mcpServer } from "../../mcp/server.js";
-import { type Context, inquiryOptions } from "../context.js";
+import { type Context, queryOptions } from "../context.js";
 import { withDatabase } from "../database.js";
 import { clearStatus } from "../screen.js";
 
@@ -9,7 +9,7 @@ import { clearStatus } from "../screen.js";
 export function mcp(context: Context, version: string): Promise<void> {
   return withDatabase(context, async (database) => {
     // stdin is the client's, so nobody can be asked about a costly query.
-    const server = await mcpServer(database, inquiryOptions({ ...context, confirm: undefined }), version);
+    const server = await mcpServer(database, queryOptions({ ...context, confirm: undefined }), version);
     clearStatus();
     const ended = new Promise<void>((resolve) => {
       server.onclose = resolve;

@@ -1,11 +1,12 @@
-import { answerOf } from "../../agent/answer.js";
+import { answerOf } from "../../app/answer.js";
+import { databaseLabel } from "../../app/database.js";
 import { StorageError, UsageError } from "../../errors.js";
 import { toMarkdown } from "../../render/markdown.js";
 import { renderTable } from "../../render/table.js";
 import type { SessionKey, SessionStore, SessionSummary } from "../../store/store.js";
 import type { Turn } from "../../store/turn.js";
 import type { Context } from "../context.js";
-import { databaseLabel, namesDatabase, withStore } from "../database.js";
+import { namesDatabase, withStore } from "../database.js";
 import { exportTo } from "../export.js";
 import { print, printJson, say, screenOf, tell } from "../screen.js";
 import { printTurn, requestOf } from "../turn.js";
@@ -20,7 +21,7 @@ export async function list(context: Context, { all = false }): Promise<void> {
 }
 
 export function show(context: Context, name: string): Promise<void> {
-  return withSession(context, name, async (store, key) => {
+  return withSaved(context, name, async (store, key) => {
     const turns = await turnsOf(store, key);
     if (context.json) return printJson({ ...key, turns: turns.map(jsonOf) });
     for (const [index, turn] of turns.entries()) {
@@ -31,7 +32,7 @@ export function show(context: Context, name: string): Promise<void> {
 }
 
 export function remove(context: Context, name: string): Promise<void> {
-  return withSession(context, name, async (store, key) => {
+  return withSaved(context, name, async (store, key) => {
     if (!(await store.delete(key))) throw noSuchSession(key);
     if (context.json) printJson({ deleted: key });
     else tell(`Deleted the session "${name}" on ${key.database}.`);
@@ -39,7 +40,7 @@ export function remove(context: Context, name: string): Promise<void> {
 }
 
 export function exportSession(context: Context, name: string, { output }: { output?: string }): Promise<void> {
-  return withSession(context, name, async (store, key) => {
+  return withSaved(context, name, async (store, key) => {
     const turns = await turnsOf(store, key);
     if (output !== undefined) await exportTo(output, { turns, title: name });
     if (context.json) printJson(output === undefined ? { markdown: toMarkdown(turns, name) } : { path: output });
@@ -89,7 +90,7 @@ async function chosenDatabase({ settings }: Context): Promise<string | undefined
   return namesDatabase(settings) ? databaseLabel(settings) : undefined;
 }
 
-async function withSession(
+async function withSaved(
   context: Context,
   name: string,
   work: (store: SessionStore, key: SessionKey) => Promise<void>,

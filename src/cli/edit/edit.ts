@@ -1,49 +1,48 @@
-import { answerOf } from "../../agent/answer.js";
-import type { Conversation } from "../../agent/conversation.js";
-import { type EditAnswer, runWrite } from "../../agent/editing.js";
-import { type Context, inquiryOptions, withModel } from "../context.js";
-import { withConversation } from "../database.js";
+import * as app from "../../app/edit.js";
+import type { Session } from "../../app/session.js";
+import { type Context, queryOptions, withModel } from "../context.js";
+import { withSession } from "../database.js";
 import { textOf } from "../input.js";
 import { printJson, say, showStatus, tell } from "../screen.js";
 import { type EditFlags, Review } from "./review.js";
 
 export async function edit(context: Context, words: string[], flags: EditFlags): Promise<number> {
   const instruction = await textOf(words, context.signal);
-  return withConversation(context, (conversation) => editTurn(context, conversation, instruction, flags));
+  return withSession(context, (session) => editTurn(context, session, instruction, flags));
 }
 
 /** Takes an instruction from the model's plan to the report, and gives the exit status. */
 export async function editTurn(
   context: Context,
-  conversation: Conversation,
+  session: Session,
   instruction: string,
   flags: EditFlags = {},
 ): Promise<number> {
   const review = new Review(context, flags, "edit");
   const own = { confirm: review.confirm, maxChanges: context.settings.maxChanges };
-  const answer = await withModel(context, (options) => conversation.edit(instruction, { ...options, ...own }));
+  const answer = await withModel(context, (options) => app.edit(session, instruction, { ...options, ...own }));
   return report(context, answer, review, flags);
 }
 
 /** `sql --write`. */
 export async function write(context: Context, words: string[], flags: EditFlags): Promise<number> {
   const statement = await textOf(words, context.signal);
-  return withConversation(context, async (conversation) => {
-    const options = { ...inquiryOptions(context), notes: undefined };
+  return withSession(context, async (session) => {
     const review = new Review(context, flags, "edit");
     const own = { confirm: review.confirm, maxChanges: context.settings.maxChanges };
     showStatus("Trying it");
-    const { finding, ...outcome } = await runWrite(await conversation.inquire(options), statement, own);
-    const usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
-    const turn = { kind: "sql" as const, question: statement, ...finding, usage };
-    await conversation.record(turn, options);
-    return report(context, { ...answerOf(turn), ...outcome }, review, flags);
+    return report(
+      context,
+      await app.write(session, statement, { ...queryOptions(context), notes: undefined, ...own }),
+      review,
+      flags,
+    );
   });
 }
 
 function report(
   { json, settings }: Context,
-  result: EditAnswer,
+  result: app.EditAnswer,
   { preview, excuse }: Review,
   { dryRun, inChat }: EditFlags,
 ): number {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { converse } from "../../../src/agent/conversation.js";
+import { converse } from "../../../src/app/conversation.js";
 import { testDatabase } from "../../support/database.js";
 import { askSmall, drafting, HARBOUR } from "../harbour.js";
 

@@ -34,7 +34,6 @@ export interface Answer {
   usage: Usage;
 }
 
-/** @internal */
 export function answerOf({ answer, results, warnings, usage }: Omit<Turn, "at">): Answer {
   return {
     answer,

@@ -17,7 +17,7 @@ interface Reading {
 }
 
 /** What is known of one database. It is read once and shared by every question; to read again, make a new one. */
-export class Knowledge {
+export class SchemaCache {
   /** Why there is no snapshot. The server's refusal is remembered; a broken connection is not. */
   failure: PgtalkError | undefined;
   #reading: Reading | undefined;

@@ -1,7 +1,7 @@
 import type { ModelRequest, Reply } from "../../model/model.js";
 
 /** A way to get another draft. */
-export interface Lead {
+export interface NextDraft {
   /** The least that the draft's distance will be. */
   distance: number;
   request: ModelRequest;
@@ -11,10 +11,15 @@ export interface Lead {
 const COMPLAINT = 0.7;
 
 /**
- * Where the model tells which tokens it passed over, each is a lead: a small model that is told of its mistake mostly
+ * Where the model tells which tokens it passed over, each starts another draft: a small model that is told of its mistake mostly
  * repeats it. Any other model is told. A draft that would keep one of the `culprits` is left out.
  */
-export function leadsFrom({ distance, request }: Lead, reply: Reply, complaint: string, culprits: string[]): Lead[] {
+export function nextDrafts(
+  { distance, request }: NextDraft,
+  reply: Reply,
+  complaint: string,
+  culprits: string[],
+): NextDraft[] {
   if (!reply.forks) {
     const messages: ModelRequest["messages"] = [
       ...request.messages,
@@ -23,14 +28,14 @@ export function leadsFrom({ distance, request }: Lead, reply: Reply, complaint: 
     ];
     return [{ distance: distance + COMPLAINT, request: { ...request, messages } }];
   }
-  const leads = new Map<string, Lead>();
+  const queue = new Map<string, NextDraft>();
   for (const { text, odds } of reply.forks.toSorted((a, b) => b.odds - a.odds)) {
     const key = squash(text);
-    const isNew = !squash(reply.text).startsWith(key) && !leads.has(key) && !NAMES_AN_ALIAS.test(text);
+    const isNew = !squash(reply.text).startsWith(key) && !queue.has(key) && !NAMES_AN_ALIAS.test(text);
     if (!isNew || culprits.some((culprit) => key.includes(squash(culprit)))) continue;
-    leads.set(key, { distance: distance - Math.log(odds), request: { ...request, begin: text } });
+    queue.set(key, { distance: distance - Math.log(odds), request: { ...request, begin: text } });
   }
-  return [...leads.values()];
+  return [...queue.values()];
 }
 
 const NAMES_AN_ALIAS = /\bas( \w*)?$|\b(from|join) \w+ (\w\d?|inner)$/i;

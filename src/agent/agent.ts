@@ -1,0 +1,16 @@
+import { ModelError } from "../errors.js";
+import { briefFor } from "./briefing.js";
+import { runLoop } from "./loop.js";
+import type { Finding, Task } from "./task.js";
+
+/** Has the model take on a task: with tools if it has them, and else by writing drafts. */
+export async function runAgent(task: Task): Promise<Finding> {
+  if (!task.model.callsTools) return (await import("./small/drafts.js")).runDrafts(task);
+  try {
+    return await runLoop(task);
+  } catch (error) {
+    if (!(error instanceof ModelError && error.code === "model_no_tools")) throw error;
+    const plain = { ...task, model: { ...task.model, callsTools: false } };
+    return runAgent({ ...plain, briefing: await briefFor(plain) });
+  }
+}

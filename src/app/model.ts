@@ -1,0 +1,83 @@
+import { ModelError } from "../errors.js";
+import type { Model, ModelEvent } from "../model/model.js";
+import { chooseProvider, openModel } from "../model/open.js";
+import type { Usage } from "../store/turn.js";
+import type { Options } from "./options.js";
+
+/** A model that counts what one turn uses. */
+export interface MeteredModel extends Model {
+  usage: Usage;
+}
+
+/** Opens a session's model for each turn, and remembers what earlier turns learned of it. */
+export class SessionModel {
+  #announced: string | undefined;
+  readonly #withoutTools = new Set<string>();
+
+  async open(options: Options): Promise<MeteredModel> {
+    const { onEvent, baseUrl } = options;
+    const model = await openModel(options, options);
+    const { name, contextTokens } = model;
+    if (name !== this.#announced) onEvent?.({ type: "model", name });
+    this.#announced = name;
+
+    const id = JSON.stringify([name, baseUrl]);
+    const usage: Usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
+    return {
+      name,
+      contextTokens,
+      callsTools: model.callsTools && !this.#withoutTools.has(id),
+      usage,
+      reply: async (request) => {
+        const reply = await model.reply(request).catch((error) => {
+          if (error instanceof ModelError && error.code === "model_no_tools") this.#withoutTools.add(id);
+          throw error;
+        });
+        usage.calls++;
+        usage.inputTokens += reply.inputTokens;
+        usage.outputTokens += reply.outputTokens;
+        onEvent?.({ type: "usage", inputTokens: reply.inputTokens, outputTokens: reply.outputTokens });
+        return reply;
+      },
+    };
+  }
+}
+
+/**
+ * Has the model say a word, or throws the reason why it cannot. A download is stopped as soon as it begins: `ready` is
+ * false for a built-in model that is still to be fetched.
+ */
+export async function probeModel(options: Options): Promise<{ ready: boolean; text: string }> {
+  const fetching = new AbortController();
+  const signal = AbortSignal.any([fetching.signal, ...(options.signal ? [options.signal] : [])]);
+  const onEvent = (event: ModelEvent): void => {
+    if (event.type === "progress") fetching.abort();
+  };
+  try {
+    const model = await openModel(options, { onEvent, signal });
+    const messages = [{ role: "user" as const, text: "Ready?" }];
+    await model.reply({ system: "Reply with one word.", messages, maxTokens: 16, signal });
+    return { ready: true, text: `${model.name} answers.` };
+  } catch (error) {
+    options.signal?.throwIfAborted();
+    const unfetched = "The built-in model is not ready yet. The first question will fetch and prepare it.";
+    if (fetching.signal.aborted) return { ready: false, text: unfetched };
+    if (!(error instanceof ModelError && error.code === "runtime_missing")) throw error;
+    return { ready: false, text: `${error.message} At a terminal, the first question offers to install it.` };
+  }
+}
+
+/** What decides how much of a schema a model is shown. */
+export type ModelOutline = Pick<Model, "contextTokens" | "callsTools">;
+
+/** No weights are fetched or loaded to learn it. */
+export async function outlineModel(options: Options & { model?: string | undefined }): Promise<ModelOutline> {
+  const { signal } = options;
+  const provider = options.provider ?? (await chooseProvider(options, { signal }));
+  if (provider !== "local") return openModel({ ...options, provider }, { signal });
+  return { contextTokens: (await import("../model/local/engine.js")).CONTEXT_TOKENS, callsTools: false };
+}
+
+export async function installModelRuntime({ onEvent, signal }: Options): Promise<void> {
+  await (await import("../model/local/runtime.js")).installRuntime(onEvent, signal);
+}

@@ -1,0 +1,46 @@
+import type { CostOptions } from "../agent/cost.js";
+import type { AgentEvent } from "../agent/events.js";
+import type { Limits } from "../gateway/limits.js";
+import type { ModelOptions } from "../model/open.js";
+import type { PrivacyOptions } from "../privacy/columns.js";
+import type { SessionStore } from "../store/store.js";
+
+/** The options of work that needs no model. */
+export interface QueryOptions extends Partial<Limits>, PrivacyOptions, CostOptions {
+  /** The path of a Markdown file with a team's definitions and known-good SQL. */
+  notes?: string | undefined;
+  /** Reads the schema anew first. Otherwise a `Database` reads it once, for its first question. */
+  refreshSchema?: boolean | undefined;
+  /** Is told of each step as it happens. */
+  onEvent?: ((event: AgentEvent) => void) | undefined;
+  /** Stops the model, and cancels the running statement on the server. The call rejects with its reason. */
+  signal?: AbortSignal | undefined;
+}
+
+/**
+ * The model, the limits and the privacy of a question. All are optional.
+ *
+ * @example
+ * const options: Options = { provider: "anthropic", private: ["users.email"], maxRows: 200 };
+ */
+export interface Options extends ModelOptions, QueryOptions {
+  /** How many times the model may be called for one question. Default 12. */
+  maxSteps?: number | undefined;
+  /** @internal False: a model without tools is not called to word its result. */
+  wording?: boolean | undefined;
+}
+
+/**
+ * The options of every turn, and where the turns are kept.
+ *
+ * @example
+ * const options: ConversationOptions = { store: await openStore(), session: "sales" };
+ */
+export interface ConversationOptions extends Options {
+  /** Where each turn is saved, and earlier ones are loaded from. Without one, nothing is stored. */
+  store?: SessionStore | undefined;
+  /** The session's name in the store. Default "default". */
+  session?: string | undefined;
+  /** What the store calls the database. Default: `user@host:port/database`, or "host" for a `QueryFn`. */
+  database?: string | undefined;
+}

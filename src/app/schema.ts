@@ -1,0 +1,63 @@
+import { type Briefing, brief, rankTables, schemaRoom } from "../agent/briefing.js";
+import { requireSnapshot } from "../agent/context.js";
+import { hintsMessage } from "../agent/prompts.js";
+import { describeTable } from "../schema/describe.js";
+import { fullName, type Table } from "../schema/snapshot.js";
+import type { ModelOutline } from "./model.js";
+import type { QueryOptions } from "./options.js";
+import type { Session } from "./session.js";
+
+export interface ShownSchema {
+  tables: string[];
+  text: string;
+  /** How many tables would not fit in the prompt. */
+  omitted: number;
+}
+
+/** Every table or, for a question, all that such a model would be told of the database. */
+export async function showSchema(
+  session: Session,
+  model: ModelOutline,
+  question: string,
+  options: QueryOptions,
+): Promise<ShownSchema> {
+  const context = await session.context(options);
+  const snapshot = requireSnapshot(context);
+  const terse = !model.callsTools;
+  const briefing = await brief(context, question, { room: schemaRoom(model), terse });
+
+  let tables = snapshot.tables;
+  let blocks = [briefing.schema];
+  if (question) {
+    tables = (await rankTables(context, snapshot, question)).filter((table) => briefing.tables.includes(table));
+    blocks = [inOrder(briefing, tables), hintsMessage(briefing, "").trim()];
+  } else if (briefing.omitted > 0) {
+    const detail = { samples: new Map(), isPrivate: context.privacy.isPrivate, terse, brief: true };
+    blocks = [tables.map((table) => describeTable(table, detail)).join("\n")];
+  }
+  return { tables: tables.map(fullName), text: blocks.filter(Boolean).join("\n\n"), omitted: briefing.omitted };
+}
+
+/** A schema that fits is shown to a model by name, so that its prompt can be cached. */
+function inOrder({ schema, tables }: Briefing, wanted: Table[]): string {
+  const lines = schema.split("\n");
+  // A name with a line break in it puts lines and tables out of step.
+  return lines.length === tables.length ? wanted.map((table) => lines[tables.indexOf(table)]).join("\n") : schema;
+}
+
+/** Each table that goes by this name, with its comments and sample values. */
+export async function describeTables(session: Session, name: string, options: QueryOptions): Promise<string[]> {
+  const plain = (text: string): string => text.replaceAll('"', "").toLowerCase();
+  const context = await session.context({ ...options, notes: undefined });
+  const tables = requireSnapshot(context).tables.filter((table) =>
+    [table.name, fullName(table)].map(plain).includes(plain(name)),
+  );
+  const detail = { samples: await context.samples(tables), isPrivate: context.privacy.isPrivate };
+  return tables.map((table) => describeTable(table, detail));
+}
+
+/** As SQL needs them. There are none if the schema cannot be read. */
+export async function tableNames(session: Session, options: QueryOptions): Promise<string[]> {
+  const { snapshot } = await session.context({ ...options, notes: undefined });
+  return snapshot?.tables.map((table) => table.ref) ?? [];
+}

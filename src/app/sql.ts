@@ -1,0 +1,23 @@
+import { SqlSafetyError } from "../errors.js";
+import type { Rows } from "../gateway/rows.js";
+import { isWrite } from "../gateway/write-policy.js";
+import { parse } from "../sql/parse.js";
+import type { QueryOptions } from "./options.js";
+import type { Session } from "./session.js";
+
+/** Runs a read that the user typed, and adds it to the session. */
+export async function runSql(session: Session, sql: string, options: QueryOptions = {}): Promise<Rows> {
+  const { columns, kinds, cells, truncated } = await session
+    .gateway(options)
+    .read(sql)
+    .catch((error) => withAdvice(error, sql));
+  const rows = { columns, kinds, cells, truncated };
+  await session.record({ kind: "sql", question: sql, answer: "", results: [{ sql, ...rows }], warnings: [] }, options);
+  return rows;
+}
+
+async function withAdvice(error: unknown, sql: string): Promise<never> {
+  const refusedKind = error instanceof SqlSafetyError && error.code === "statement_refused";
+  if (!refusedKind || !isWrite(await parse(sql))) throw error;
+  throw new SqlSafetyError(error.code, `${error.message} To change data, use pgtalk sql --write, or /edit in a chat.`);
+}
