@@ -1,15 +1,15 @@
+import { blocksOf } from "../analysis/binder.js";
+import { repeatedRows } from "../analysis/checks/fan-out.js";
+import { mendNulls } from "../analysis/checks/nulls.js";
+import { absentValues, describeAbsent, foundNothing } from "../analysis/checks/values.js";
+import { mendError, mendSpelling, type Repair } from "../analysis/repair/repair.js";
+import { isStale } from "../analysis/repair/stale.js";
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Rows } from "../gateway/rows.js";
-import { blocksOf } from "../schema/blocks.js";
 import type { Statement } from "../sql/parse.js";
 import type { Result } from "../store/turn.js";
-import { repeatedRows } from "./checks/fan-out.js";
-import { mendNulls } from "./checks/nulls.js";
-import { absentValues, describeAbsent, foundNothing } from "./checks/values.js";
 import type { QueryContext } from "./context.js";
 import { checkCost } from "./cost.js";
-import { mendError, mendSpelling, type Repair } from "./repair/repair.js";
-import { isStale } from "./repair/stale.js";
 
 interface Tried {
   /** What was last tried, which differs from what the model wrote if there are `repairs`. */

@@ -1,7 +1,7 @@
+import { objectionTo } from "../language/claims.js";
 import { estimateTokens, type Message, type Reply } from "../model/model.js";
 import { callsInText, mayBeCall } from "../model/written-calls.js";
 import { resultOf } from "./attempt.js";
-import { objectionTo } from "./checks/claims.js";
 import { historyMessages } from "./history.js";
 import { ANSWER_RULES, clock, EDIT_RULES, hintsMessage, schemaSection } from "./prompts.js";
 import { Run } from "./run.js";

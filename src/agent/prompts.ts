@@ -1,7 +1,7 @@
+import { CANNOT_ANSWER } from "../language/claims.js";
 import type { Match } from "../schema/matches.js";
 import { quoteName, quoteText } from "../sql/quote.js";
 import type { Briefing } from "./briefing.js";
-import { CANNOT_ANSWER } from "./checks/claims.js";
 
 // What is stable comes first and what changes comes last, so that a provider's prompt cache keeps hitting.
 

@@ -1,7 +1,7 @@
-import { CANNOT_ANSWER } from "../agent/checks/claims.js";
 import type { Emit } from "../agent/events.js";
 import { BEGUN_QUERY, exchange, STOPS, sqlIn } from "../agent/small/prompt.js";
 import type { Gateway } from "../gateway/gateway.js";
+import { CANNOT_ANSWER } from "../language/claims.js";
 import type { Model } from "../model/model.js";
 import type { Example } from "../notes/notes.js";
 import type { Snapshot, Table } from "../schema/snapshot.js";

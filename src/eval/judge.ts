@@ -1,6 +1,5 @@
 import { isSqlError } from "../agent/attempt.js";
 import { rankTables } from "../agent/briefing.js";
-import { CANNOT_ANSWER, declines } from "../agent/checks/claims.js";
 import { type QueryContext, requireSnapshot } from "../agent/context.js";
 import type { Emit } from "../agent/events.js";
 import { ask } from "../app/ask.js";
@@ -8,6 +7,7 @@ import type { Options } from "../app/options.js";
 import { Session } from "../app/session.js";
 import { ModelError, messageOf } from "../errors.js";
 import type { Database } from "../gateway/database.js";
+import { CANNOT_ANSWER, declines } from "../language/claims.js";
 import { openModel } from "../model/open.js";
 import { fullName, type Snapshot } from "../schema/snapshot.js";
 import type { Turn, Usage } from "../store/turn.js";

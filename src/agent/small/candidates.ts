@@ -1,15 +1,15 @@
+import { foundNothing } from "../../analysis/checks/values.js";
+import { applied, mendError, type Repair } from "../../analysis/repair/repair.js";
+import { isStale } from "../../analysis/repair/stale.js";
 import { SqlExecutionError } from "../../errors.js";
+import type { Asked } from "../../language/review/asked.js";
+import { Query } from "../../language/review/query.js";
+import { review } from "../../language/review/review.js";
+import { LIKELY, SLIGHT, type Suspicion } from "../../language/review/suspicion.js";
 import type { Statement } from "../../sql/parse.js";
 import { attempt, type Failure, isSqlError, type Success } from "../attempt.js";
-import { foundNothing } from "../checks/values.js";
 import type { QueryContext } from "../context.js";
 import { planOf } from "../cost.js";
-import { applied, mendError, type Repair } from "../repair/repair.js";
-import { isStale } from "../repair/stale.js";
-import type { Asked } from "../review/asked.js";
-import { Query } from "../review/query.js";
-import { review } from "../review/review.js";
-import { LIKELY, SLIGHT, type Suspicion } from "../review/suspicion.js";
 
 /** A draft, or what code has made of one. */
 export interface Candidate {

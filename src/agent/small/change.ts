@@ -1,7 +1,7 @@
+import { numbersIn } from "../../language/review/asked.js";
 import { columnOf } from "../../schema/snapshot.js";
 import { parse } from "../../sql/parse.js";
 import { as } from "../../sql/tree.js";
-import { numbersIn } from "../review/asked.js";
 import type { Finding, Task } from "../task.js";
 import { type NextDraft, nextDrafts } from "./next-drafts.js";
 import { draftRequest, sqlIn } from "./prompt.js";

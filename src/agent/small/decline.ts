@@ -1,8 +1,8 @@
+import { CANNOT_ANSWER } from "../../language/claims.js";
+import { type Asked, isQueryWord } from "../../language/review/asked.js";
 import { isPartOf } from "../../schema/naming.js";
 import type { Snapshot } from "../../schema/snapshot.js";
 import { stem, termsOf, wordsOf } from "../../schema/words.js";
-import { CANNOT_ANSWER } from "../checks/claims.js";
-import { type Asked, isQueryWord } from "../review/asked.js";
 import type { Task } from "../task.js";
 import type { Candidate } from "./candidates.js";
 

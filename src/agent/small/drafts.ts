@@ -1,9 +1,9 @@
 import { ModelError, SqlExecutionError } from "../../errors.js";
+import { readQuestion } from "../../language/review/asked.js";
+import { goesOn } from "../../language/review/follow-up.js";
+import { LIKELY } from "../../language/review/suspicion.js";
 import { resultOf } from "../attempt.js";
 import { reportError } from "../report.js";
-import { readQuestion } from "../review/asked.js";
-import { goesOn } from "../review/follow-up.js";
-import { LIKELY } from "../review/suspicion.js";
 import type { Finding, Task } from "../task.js";
 import { type Candidate, Candidates, doubtOf } from "./candidates.js";
 import { draftChange } from "./change.js";

@@ -1,7 +1,7 @@
+import { foundNothing } from "../../analysis/checks/values.js";
+import { unsupportedFigures } from "../../language/figures.js";
 import { stem, wordsOf } from "../../schema/words.js";
 import type { Success } from "../attempt.js";
-import { unsupportedFigures } from "../checks/figures.js";
-import { foundNothing } from "../checks/values.js";
 import type { Task } from "../task.js";
 
 /** More than this is better read as a table. */

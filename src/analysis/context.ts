@@ -1,0 +1,13 @@
+import type { Gateway } from "../gateway/gateway.js";
+import type { Privacy } from "../privacy/privacy.js";
+import type { Samples } from "../schema/samples.js";
+import type { Snapshot, Table } from "../schema/snapshot.js";
+
+/** What a check may learn of the database. */
+export interface CheckContext {
+  gateway: Gateway;
+  /** Undefined if the schema could not be read. */
+  snapshot: Snapshot | undefined;
+  privacy: Privacy;
+  samples(tables: Table[]): Promise<Samples>;
+}

@@ -1,0 +1,146 @@
+import type { A_Const, ColumnRef, FuncCall, Node, ResTarget } from "libpg-query";
+import { type Block, type Bound, blocksOf, type Source } from "../../analysis/binder.js";
+import type { Column, Snapshot, Table } from "../../schema/snapshot.js";
+import type { Statement } from "../../sql/parse.js";
+import { quoteName } from "../../sql/quote.js";
+import { insertion, isWithin, type Span, type Splice, SqlText } from "../../sql/text.js";
+import { as, nameParts, nodesOf } from "../../sql/tree.js";
+
+export interface Use extends Bound {
+  block: Block;
+  reference: ColumnRef;
+}
+
+const AGGREGATES = ["count", "sum", "avg", "min", "max"];
+
+/** A query that the server accepts, with the ways to look into it and to change it that a review needs. */
+export class Query {
+  readonly text: SqlText;
+  readonly blocks: Block[];
+  /** The outermost SELECT, unless that is a UNION or the like, or has no FROM. */
+  readonly top: Block | undefined;
+  readonly tables: Table[];
+  readonly uses: Use[];
+
+  constructor(
+    readonly statement: Statement,
+    readonly snapshot: Snapshot,
+  ) {
+    this.text = new SqlText(statement.text);
+    this.blocks = blocksOf(statement.tree, snapshot);
+    this.top = this.blocks.find(({ select }) => select === as(statement.tree, "SelectStmt") && select.fromClause);
+    this.tables = [...new Set(this.blocks.flatMap((block) => block.sources.flatMap(({ table }) => table ?? [])))];
+    this.uses = this.blocks.flatMap((block) =>
+      block.own("ColumnRef").flatMap((reference) => {
+        const bound = block.resolve(reference);
+        return bound ? [{ ...bound, block, reference }] : [];
+      }),
+    );
+  }
+
+  /** Keywords and operators, in lower case and spaced, with every name and literal left in. */
+  get outline(): string {
+    return this.text.tokens.map(({ text }) => (text.includes("'") ? "''" : text.toLowerCase())).join(" ");
+  }
+
+  get constants(): { node: A_Const; value: string; isText: boolean }[] {
+    return nodesOf(this.statement.tree, "A_Const").flatMap((node) => {
+      const value = node.sval ? (node.sval.sval ?? "") : node.ival ? String(node.ival.ival ?? 0) : node.fval?.fval;
+      return value === undefined ? [] : [{ node, value, isText: !!node.sval }];
+    });
+  }
+
+  calls(...names: string[]): FuncCall[] {
+    return nodesOf(this.statement.tree, "FuncCall").filter((call) => names.includes(nameOf(call)));
+  }
+
+  /** The columns that it shows or tests, those under a `*` among them. */
+  get columns(): Column[] {
+    const starred = this.outputs.some(({ val }) => nameParts(as(val, "ColumnRef")?.fields).includes("*"));
+    return [...this.uses.map((use) => use.column), ...(starred ? this.tables.flatMap((table) => table.columns) : [])];
+  }
+
+  get outputs(): ResTarget[] {
+    return (this.top?.select.targetList ?? []).flatMap((target) => as(target, "ResTarget") ?? []);
+  }
+
+  /** The outputs that are nothing but a column. */
+  get shown(): Bound[] {
+    return this.outputs.flatMap(({ val }) => this.top?.column(val) ?? []);
+  }
+
+  /** The aggregates that the outermost SELECT shows. */
+  get aggregates(): FuncCall[] {
+    const calls = this.top?.own("FuncCall", this.top.select.targetList ?? []) ?? [];
+    return calls.filter((call) => AGGREGATES.includes(nameOf(call)) && !call.over);
+  }
+
+  /** Whether a column is merely shown, or grouped by. */
+  isListed({ reference }: Use): boolean {
+    const listed = [...this.outputs.map(({ val }) => val), ...(this.top?.select.groupClause ?? [])];
+    return listed.some((node) => as(node, "ColumnRef") === reference);
+  }
+
+  clauses(block = this.top): ReturnType<SqlText["clauses"]> {
+    return this.text.clauses(block?.start ?? 0);
+  }
+
+  /** A column as this query must write it. If its table is not there, repair joins it. */
+  nameFor(table: Table, column: Column, block = this.top): string {
+    const source: Source | undefined = block?.sources.find((each) => each.table === table);
+    const bare = source && block?.sources.length === 1;
+    return `${bare ? "" : `${quoteName(source?.alias ?? table.name)}.`}${quoteName(column.name)}`;
+  }
+
+  conditions(block = this.top): Span[] {
+    const { where } = this.clauses(block);
+    return block && where ? this.text.conditions(where) : [];
+  }
+
+  /** Gives a block these conditions in place of its own. */
+  where(conditions: string[], block = this.top): Splice {
+    const { select, from = select, where = from } = this.clauses(block);
+    const parts = conditions.map((each) =>
+      conditions.length > 1 && /^[^(].*\bor\b/is.test(each) ? `(${each})` : each,
+    );
+    return { start: from.end, end: where.end, text: parts.length > 0 ? ` WHERE ${parts.join(" AND ")}` : "" };
+  }
+
+  withCondition(condition: string, block = this.top): Splice {
+    return this.where([...this.conditions(block).map((span) => this.text.slice(span)), condition], block);
+  }
+
+  withOutput(expression: string): Splice {
+    return insertion(this.clauses().select.end, `, ${expression}`);
+  }
+
+  replacement(text: string): Splice {
+    return { start: 0, end: Buffer.byteLength(this.text.sql), text };
+  }
+
+  /** Leaves out the condition of a WHERE that holds the token at `offset`. */
+  withoutConditionAt(offset = 0, block = this.top): Splice | undefined {
+    const all = this.conditions(block);
+    const others = all.filter((span) => !isWithin(span, offset));
+    return others.length < all.length
+      ? this.where(
+          others.map((span) => this.text.slice(span)),
+          block,
+        )
+      : undefined;
+  }
+
+  /** Removes a clause, with the space before it. */
+  without(span: Span | undefined): Splice[] {
+    const before = span && this.text.tokens.findLast((token) => token.end <= span.start);
+    return span && before ? [{ start: before.end, end: span.end, text: "" }] : [];
+  }
+}
+
+export function nameOf(call: FuncCall | undefined): string {
+  return nameParts(call?.funcname).at(-1) ?? "";
+}
+
+export function operatorOf({ name }: { name?: Node[] }): string {
+  return String(nameParts(name));
+}
