@@ -1,4 +1,12 @@
-export type AttachedType = "text" | "bigint" | "numeric" | "boolean" | "date" | "timestamp" | "timestamptz" | "time";
+/**
+ * A .csv or .xlsx file: its path, or its name and what it holds. `Book.xlsx#Prices` names one sheet.
+ *
+ * @example
+ * const attachments: Attachment[] = ["Rate card.csv", { name: "leads.csv", content: "email\nada@example.com" }];
+ */
+export type Attachment = string | { name: string; content: string | Uint8Array };
+
+type AttachedType = "text" | "bigint" | "numeric" | "boolean" | "date" | "timestamp" | "timestamptz" | "time";
 
 /** A file as a table. It is plain JSON, so that a proposal can keep it. */
 export interface AttachedTable {
