@@ -1,10 +1,11 @@
 import { abortable } from "../abort.js";
 import { type PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
+import { assemble } from "./assemble.js";
+import { readOutline } from "./catalogue.js";
 import { readSamples, type Samples } from "./samples.js";
 import type { TableSearch } from "./search.js";
 import { type Column, readSnapshot, type Snapshot, type Table } from "./snapshot.js";
-import { OUTLINE_SQL } from "./snapshot-query.js";
 
 /** A large catalogue may take longer than a question's queries are allowed to. */
 const SNAPSHOT_TIMEOUT_MS = 30_000;
@@ -46,7 +47,7 @@ export class SchemaCache {
   /** For tools, where there is no snapshot: one more try, and then names and types alone. */
   async fallback(gateway: Gateway): Promise<Snapshot> {
     const outline = (error: unknown): Promise<Snapshot> =>
-      error instanceof SqlExecutionError ? readSnapshot(gateway, OUTLINE_SQL) : Promise.reject(error);
+      error instanceof SqlExecutionError ? readOutline(gateway).then(assemble) : Promise.reject(error);
     this.#fallback ??= await readSnapshot(gateway).catch(outline);
     return this.#fallback;
   }

@@ -26,3 +26,31 @@ export function unitOf({ name, family, comment = "" }: Pick<Column, "name" | "fa
   const told = /(?<!\bnot )\bin (\w+ )?cents\b|\(cents\)|^cents\b/i.test(comment);
   return named || told ? "cents" : undefined;
 }
+
+const TEXT = /'(?:[^']|'')*'/g;
+const CAST = /::[a-z]+( varying)?(\[\])?/g;
+
+/** The values of `size IN ('s', 'm')`, which the server prints as `size = ANY (ARRAY['s'::text, 'm'::text])`. */
+export function allowedValues(condition: string): string[] | undefined {
+  const texts = condition.match(TEXT) ?? [];
+  const outline = condition.replace(TEXT, "?").replace(CAST, "").replace(/[()]/g, "");
+  const list = /^(?:(?:\w+|"[^"]+") IS NULL OR )?(?:\w+|"[^"]+") = ANY ARRAY\[((?:\?|\d+)(?:, (?:\?|\d+))*)\]$/.exec(
+    outline,
+  );
+  return list?.[1]?.split(", ").map((item) => (item === "?" ? (texts.shift() ?? "") : item));
+}
+
+const PLATFORM_SCHEMAS = new RegExp(
+  `^(${`
+    auth vault storage _?realtime _analytics extensions graphql(_public)? pgsodium(_masks)? supabase_\\w+ pgbouncer
+    neon(_auth)? hdb_(catalog|views) _heroku heroku_ext aws_(commons|lambda|ml|s3) rdsadmin google_(ml|vacuum_mgmt)
+    _?timescaledb_\\w+ pglogical partman pgboss graphile_worker sqitch drizzle`
+    .trim()
+    .split(/\s+/)
+    .join("|")})$`,
+);
+
+/** Schemas that Supabase, Neon, Hasura, Heroku, RDS and common tools keep for themselves. */
+export function isPlatformSchema(name: string): boolean {
+  return PLATFORM_SCHEMAS.test(name);
+}

@@ -51,23 +51,27 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   if (detail.forWriting && column.generated) words.push("GENERATED");
   else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
   else if (detail.forWriting && column.notNull) words.push("NOT NULL");
-  if (link) words.push(reference(link));
+  if (link?.unique) words.push(reference(link));
   const { brief, terse = false } = detail;
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);
   // A key of a JSON object is judged as a column of that name would be.
   const isSecret = (key: string): boolean => detail.isPrivate(table, { ...column, name: key, type: "text" });
   const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse, isSecret);
-  return words.join(" ") + remark([comment, values]);
+  const deleted =
+    table.softDelete?.column === column ? `live rows: ${quoteName(column.name)} ${table.softDelete.live}` : undefined;
+  const unit = /cents/i.test(column.name + comment) ? undefined : column.unit;
+  return words.join(" ") + remark([link && doubtOf(link, terse), deleted, unit && `in ${unit}`, comment, values]);
 }
 
 function describeValues(
-  { labels }: Column,
+  { labels, allowed }: Column,
   sample: Sample | undefined,
   terse: boolean,
   isSecret: (key: string) => boolean,
 ): string | undefined {
   if (labels) return some(labels.map(quoteText), MOST.labels);
+  if (allowed) return some(allowed, MOST.labels);
   if (sample?.keys.size) {
     const keys = [...sample.keys].map(
       ([key, values]) => `${JSON.stringify(key)}: ${isSecret(key) ? "private" : values.slice(0, 3).join("|")}`,
@@ -95,6 +99,12 @@ function usefulComment(table: Table, { name, comment }: Column, terse: boolean):
 
 function reference({ to, targets }: Link): string {
   return `REFERENCES ${to.ref}(${list(targets)})`;
+}
+
+/** A small model makes no use of knowing that a join to a unique column is a guess. */
+function doubtOf({ to, targets, declared, unique }: Link, terse: boolean): string | undefined {
+  if (!unique) return `may join ${to.ref}(${list(targets)}), which may repeat`;
+  return declared || terse ? undefined : "guessed from names";
 }
 
 function list(names: string[]): string {

@@ -1,8 +1,17 @@
-/**
- * The whole schema, as far as this role may read it, in one statement. Rows are arrays, which halves the size for
- * thousands of tables; `snapshot.ts` names their parts.
- */
-export const SNAPSHOT_SQL = `
+/** One kind of thing in the catalogue, a JSON array for each. Arrays halve the size for thousands of tables. */
+interface Part {
+  /** A number by which the part can be read in pieces. */
+  key: string;
+  entry: string;
+  /** Ends in a WHERE clause. */
+  from: string;
+  order?: string;
+}
+
+/** Printing a view locks its tables until the statement ends, and the server has room for a few thousand locks. */
+const MOST_VIEWS = 1000;
+
+const SHARED = `
 WITH readable AS MATERIALIZED (
   SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity, c.reltuples
   FROM pg_catalog.pg_class c
@@ -12,78 +21,142 @@ WITH readable AS MATERIALIZED (
     AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
     AND NOT EXISTS (
       SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e')
-),
--- To print a view or an expression the server locks its tables, so those that it would wait for are passed over.
-locked AS MATERIALIZED (
-  SELECT l.relation AS oid FROM pg_catalog.pg_locks l
-  WHERE l.mode = 'AccessExclusiveLock' AND l.relation IS NOT NULL
-    AND l.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
-)
-SELECT json_build_object('snapshot', json_build_object(
-  'timeZone', current_setting('TimeZone'),
-  'tables', (
-    SELECT coalesce(json_agg(json_build_array(
-      r.oid, r.nspname, r.relname, r.relkind, pg_table_is_visible(r.oid), r.reltuples,
-      (SELECT d.description FROM pg_catalog.pg_description d
-       WHERE d.objoid = r.oid AND d.classoid = 'pg_catalog.pg_class'::regclass AND d.objsubid = 0),
+)`;
+
+/** To print a view or an expression the server locks its tables, so those that it would wait for are passed over. */
+const LOCKED = `(
+  SELECT l.relation FROM pg_catalog.pg_locks l
+  WHERE l.mode = 'AccessExclusiveLock' AND l.relation IS NOT NULL AND l.pid IS DISTINCT FROM pg_backend_pid()
+    AND l.database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()))`;
+
+const usersOfLocked = (catalogue: string): string => `(
+  SELECT d.objid FROM pg_catalog.pg_depend d
+  WHERE d.classid = 'pg_catalog.${catalogue}'::regclass AND d.refclassid = 'pg_catalog.pg_class'::regclass
+    AND d.refobjid IN ${LOCKED})`;
+
+/** `catalogue.ts` names the items of each entry. */
+export const PARTS = {
+  tables: {
+    key: "r.oid::int8",
+    entry: `r.oid, r.nspname, r.relname, r.relkind, pg_table_is_visible(r.oid), r.reltuples,
+      CASE WHEN r.relrowsecurity THEN row_security_active(r.oid) ELSE false END,
       (SELECT min(i.inhparent) FROM pg_catalog.pg_inherits i WHERE i.inhrelid = r.oid),
       (SELECT json_agg(json_build_array(
          a.attnum, a.attname, a.atttypid, format_type(a.atttypid, NULL), a.attnotnull, a.attgenerated <> '',
-         a.atthasdef OR a.attidentity <> '',
-         (SELECT d.description FROM pg_catalog.pg_description d
-          WHERE d.objoid = r.oid AND d.classoid = 'pg_catalog.pg_class'::regclass AND d.objsubid = a.attnum)
+         a.atthasdef OR a.attidentity <> '', CASE WHEN a.atttypmod >= 0 THEN format_type(a.atttypid, a.atttypmod) END
        ) ORDER BY a.attnum)
        FROM pg_catalog.pg_attribute a
        WHERE a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
-         AND has_column_privilege(r.oid, a.attnum, 'SELECT'))
-    ) ORDER BY r.nspname, r.relname), '[]') FROM readable r),
-  'types', (
-    SELECT json_agg(json_build_array(
-      t.oid, t.typcategory, CASE WHEN t.typtype = 'd' THEN t.typbasetype ELSE t.typelem END,
-      CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, NULL) END))
-    FROM pg_catalog.pg_type t
-    WHERE t.typtype = 'd' OR t.oid IN (SELECT a.atttypid FROM pg_catalog.pg_attribute a WHERE a.attnum > 0)),
-  'enums', (
-    SELECT coalesce(json_agg(json_build_array(e.enumtypid, e.enumlabel) ORDER BY e.enumsortorder), '[]')
-    FROM pg_catalog.pg_enum e),
-  'uniques', (
-    SELECT coalesce(json_agg(json_build_array(
-      i.indrelid, i.indisprimary, (i.indkey::int2[])[0:i.indnkeyatts - 1], pg_get_expr(i.indpred, i.indrelid, true))), '[]')
-    FROM pg_catalog.pg_index i
-    WHERE i.indisunique AND i.indisvalid AND i.indrelid IN (SELECT oid FROM readable)
-      AND (i.indpred IS NULL OR i.indrelid NOT IN (SELECT oid FROM locked))),
-  'views', (
-    SELECT coalesce(json_agg(json_build_array(r.oid, pg_get_viewdef(r.oid, true))), '[]')
-    FROM readable r
-    WHERE r.relkind IN ('v', 'm') AND r.oid NOT IN (
-      SELECT w.ev_class FROM locked l
-      JOIN pg_catalog.pg_depend d ON d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = l.oid
-      JOIN pg_catalog.pg_rewrite w ON d.classid = w.tableoid AND d.objid = w.oid)),
-  'policies', (
-    SELECT coalesce(json_agg(json_build_array(r.oid, (
-      SELECT string_agg(concat_ws(' ',
-        CASE WHEN NOT EXISTS (
-          SELECT FROM pg_catalog.pg_depend d JOIN locked l ON l.oid = d.refobjid WHERE d.classid = p.tableoid AND d.objid = p.oid)
-        THEN pg_get_expr(p.polqual, p.polrelid) END,
-        (SELECT string_agg(coalesce(nullif(f.prosrc, ''), pg_get_functiondef(f.oid)), ' ')
-         FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_proc f ON d.refclassid = f.tableoid AND d.refobjid = f.oid
-         WHERE d.classid = p.tableoid AND d.objid = p.oid)), ' ')
-      FROM pg_catalog.pg_policy p WHERE p.polrelid = r.oid AND p.polcmd IN ('r', '*')))), '[]')
-    FROM readable r WHERE CASE WHEN r.relrowsecurity THEN row_security_active(r.oid) END),
-  'foreignKeys', (
-    SELECT coalesce(json_agg(json_build_array(k.conrelid, k.conkey, k.confrelid, k.confkey) ORDER BY k.conkey, k.conname), '[]')
-    FROM pg_catalog.pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0)
-))::text`;
+         AND has_column_privilege(r.oid, a.attnum, 'SELECT'))`,
+    from: "readable r WHERE true",
+    order: "r.nspname, r.relname",
+  },
+  comments: {
+    key: "d.objoid::int8 * 2000 + d.objsubid",
+    entry: "d.objoid, d.objsubid, d.description",
+    from: `pg_catalog.pg_description d
+      WHERE d.classoid = 'pg_catalog.pg_class'::regclass AND d.objoid IN (SELECT oid FROM readable)`,
+  },
+  types: {
+    key: "t.oid::int8",
+    entry: `t.oid, t.typcategory, CASE WHEN t.typtype = 'd' THEN t.typbasetype ELSE t.typelem END,
+      CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, NULL) END`,
+    from: `pg_catalog.pg_type t WHERE t.oid IN (
+      SELECT a.atttypid FROM pg_catalog.pg_attribute a WHERE a.attnum > 0
+      UNION SELECT d.typbasetype FROM pg_catalog.pg_type d)`,
+  },
+  enums: {
+    key: "e.enumtypid::int8",
+    entry: "e.enumtypid, e.enumlabel",
+    from: "pg_catalog.pg_enum e WHERE true",
+    order: "e.enumsortorder",
+  },
+  uniques: {
+    key: "i.indexrelid::int8",
+    entry:
+      "i.indrelid, i.indisprimary, (i.indkey::int2[])[0:i.indnkeyatts - 1], pg_get_expr(i.indpred, i.indrelid, true)",
+    from: `pg_catalog.pg_index i
+      WHERE i.indisunique AND i.indisvalid AND i.indrelid IN (SELECT oid FROM readable)
+        AND (i.indpred IS NULL OR i.indrelid NOT IN ${LOCKED})`,
+  },
+  foreignKeys: {
+    key: "k.oid::int8",
+    entry: "k.conrelid, k.conkey, k.confrelid, k.confkey, k.confdeltype",
+    from: "pg_catalog.pg_constraint k WHERE k.contype = 'f' AND k.conparentid = 0",
+    order: "k.conkey, k.conname",
+  },
+  checks: {
+    key: "k.oid::int8",
+    entry: "k.conrelid, k.conkey, pg_get_expr(k.conbin, k.conrelid, true)",
+    from: `pg_catalog.pg_constraint k
+      WHERE k.contype = 'c' AND k.convalidated AND k.coninhcount = 0
+        AND k.conrelid IN (SELECT oid FROM readable) AND k.conrelid NOT IN ${LOCKED}`,
+    order: "k.oid",
+  },
+  views: {
+    key: "v.oid::int8",
+    entry: "v.oid, pg_get_viewdef(v.oid, true)",
+    from: `(
+      SELECT r.oid FROM readable r JOIN pg_catalog.pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
+      WHERE w.oid NOT IN ${usersOfLocked("pg_rewrite")}
+      ORDER BY pg_table_is_visible(r.oid) DESC, r.oid LIMIT ${MOST_VIEWS}) v WHERE true`,
+  },
+  policies: {
+    key: "p.oid::int8",
+    entry: `p.polrelid, concat_ws(' ', pg_get_expr(p.polqual, p.polrelid), (
+      SELECT string_agg(CASE WHEN f.prosrc = '' THEN pg_get_functiondef(f.oid) ELSE f.prosrc END, ' ')
+      FROM pg_catalog.pg_depend d JOIN pg_catalog.pg_proc f ON d.refclassid = f.tableoid AND d.refobjid = f.oid
+      WHERE d.classid = p.tableoid AND d.objid = p.oid))`,
+    from: `pg_catalog.pg_policy p
+      WHERE p.polcmd IN ('r', '*') AND p.polrelid IN (SELECT oid FROM readable WHERE relrowsecurity)
+        AND p.oid NOT IN ${usersOfLocked("pg_policy")}`,
+    order: "p.oid",
+  },
+  statistics: {
+    key: "hashtext(s.tablename)",
+    entry: "s.schemaname, s.tablename, s.inherited, s.names",
+    // A negative n_distinct is the share of rows that have a value of their own.
+    from: `(
+      SELECT schemaname, tablename, inherited,
+        array_agg(attname) FILTER (WHERE n_distinct < 0 AND n_distinct - null_frac < -0.99999) AS names
+      FROM pg_catalog.pg_stats WHERE schemaname <> 'pg_catalog' GROUP BY 1, 2, 3) s WHERE true`,
+  },
+  extensionSchemas: {
+    key: "n.oid::int8",
+    entry: "n.nspname",
+    from: `pg_catalog.pg_namespace n
+      JOIN pg_catalog.pg_depend d ON d.classid = n.tableoid AND d.objid = n.oid WHERE d.deptype = 'e'`,
+  },
+  locked: { key: "r.oid::int8", entry: "r.oid", from: `readable r WHERE r.oid IN ${LOCKED}` },
+} satisfies Record<string, Part>;
 
-/** The same shape with names and types alone, for where the full read is refused or takes too long. */
+export type PartName = keyof typeof PARTS;
+
+const SESSION = `'timeZone', current_setting('TimeZone'), 'searchPath', current_schemas(false)`;
+
+/** These parts of the schema, as far as this role may read it, in one statement; with `range`, only some of each. */
+export function snapshotSql(names: PartName[], range?: [low: number, high: number]): string {
+  const fields = names.map((name) => {
+    const { key, entry, from, order }: Part = PARTS[name];
+    const entries = `json_agg(json_build_array(${entry})${order ? ` ORDER BY ${order}` : ""})`;
+    const within = range ? ` AND ${key} BETWEEN ${range[0]} AND ${range[1]}` : "";
+    return `'${name}', (SELECT coalesce(${entries}, '[]') FROM ${from}${within})`;
+  });
+  return `${SHARED}\nSELECT json_build_object('snapshot', json_build_object(${[SESSION, ...fields].join(",\n")}))::text`;
+}
+
+export function keysSql(name: PartName): string {
+  const { key, from } = PARTS[name];
+  return `${SHARED}\nSELECT json_build_object('keys', ARRAY(SELECT DISTINCT ${key} FROM ${from} ORDER BY 1))::text`;
+}
+
+/** The tables with names and types alone, for where the full read is refused or takes too long. */
 export const OUTLINE_SQL = `
 SELECT json_build_object('snapshot', json_build_object(
-  'timeZone', current_setting('TimeZone'),
+  ${SESSION},
   'tables', coalesce(json_agg(json_build_array(
     quote_ident(table_schema) || '.' || table_name, table_schema, table_name, CASE table_type WHEN 'VIEW' THEN 'v' ELSE 'r' END,
-    table_schema = current_schema, 0, NULL, NULL, columns) ORDER BY table_schema, table_name), '[]'),
-  'types', '[]'::json, 'enums', '[]'::json, 'uniques', '[]'::json, 'foreignKeys', '[]'::json,
-  'views', '[]'::json, 'policies', '[]'::json
+    table_schema = current_schema, 0, false, NULL, columns) ORDER BY table_schema, table_name), '[]')
 ))::text
 FROM information_schema.tables
 JOIN (

@@ -5,6 +5,9 @@ const FILLER = new Set(
   whose with would you your`.split(/\s+/),
 );
 
+/** Plurals that only add an s, though they end as `cities`, `buses` or `batches` do. */
+const ENDS_IN_E = /(movie|cookie|calorie|rookie|selfie|zombie|hoodie|^[tp]ie|[ao]use|^use|cache|niche|tranche)s$/;
+
 /** The words of a question or of a name, in lower case and without accents: `orderID_2` gives order, id, 2. */
 export function wordsOf(text: string): string[] {
   const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ");
@@ -21,6 +24,7 @@ export function isFiller(word: string): boolean {
 
 export function singular(word: string): string {
   if (word.length < 4 || /(ss|us|is)$/.test(word)) return word;
+  if (ENDS_IN_E.test(word)) return word.slice(0, -1);
   return word.replace(/ies$/, "y").replace(/(?<=ss|us|x|ch|sh)es$|s$/, "");
 }
 

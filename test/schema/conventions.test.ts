@@ -11,7 +11,9 @@ const { db } = await testDatabase(`
   CREATE TABLE b ("isDeleted" boolean);
   CREATE TABLE c (is_deleted smallint NOT NULL);
   CREATE TABLE d (deleted_at timestamptz NOT NULL, deleted_by int, files_deleted boolean);
-  CREATE VIEW e AS SELECT net FROM a WHERE net > 0`);
+  CREATE VIEW e AS SELECT net FROM a WHERE net > 0;
+  CREATE TABLE f (size text CHECK (size IN ('s', 'it''s, (m)')), "Grade" varchar(2) CHECK ("Grade" IS NULL OR "Grade" IN ('a', 'b')),
+    level int CHECK (level IN (1, 2)), word text CHECK (word NOT IN ('x', 'y')), tag text CHECK (tag IN ('x', 'y') OR tag > 'z'))`);
 const { tables } = await readSnapshot(gatewayFor(db));
 
 test("a soft delete is known by its name and type", () => {
@@ -19,6 +21,7 @@ test("a soft delete is known by its name and type", () => {
     "deleted_at IS NULL",
     "isDeleted IS NOT TRUE",
     "is_deleted = 0",
+    undefined,
     undefined,
     undefined,
   ]);
@@ -36,4 +39,14 @@ test("the type under a domain, a partial unique index and a view's query are rea
     partialUniques: [{ columns: ["net"], predicate: "deleted_at IS NULL" }],
   });
   expect(tables[4].definition).toMatch(/^SELECT (a\.)?net\s+FROM a\s+WHERE (a\.)?net > 0$/);
+});
+
+test("a CHECK's list gives a column's values, and no other CHECK does", () => {
+  expect(tables[5].columns.map(({ allowed }) => allowed)).toEqual([
+    ["'s'", "'it''s, (m)'"],
+    ["'a'", "'b'"],
+    ["1", "2"],
+    undefined,
+    undefined,
+  ]);
 });

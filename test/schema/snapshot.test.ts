@@ -82,12 +82,13 @@ describe("where it cannot be read", () => {
     const model = await scripted([{ sql: "SELECT count(*)::int FROM orders" }, "There are 4.", "Hello."]);
     const chat = await converse(query, model.options);
     expect((await chat.ask("How many orders?")).results[0].rows).toEqual([[4]]);
+    const tries = query.mock.calls.flat().filter(isSnapshot).length;
     await chat.ask("Hello");
     expect(model.system()).toContain("could not be read");
     expect(model.events.filter(({ type }) => type === "notice")).toEqual([
       { type: "notice", text: "The schema could not be read: no catalogue" },
     ]);
-    expect(query.mock.calls.flat().filter(isSnapshot)).toHaveLength(1);
+    expect(query.mock.calls.flat().filter(isSnapshot)).toHaveLength(tries);
 
     broken = false;
     expect(await chat.refreshSchema()).toContain("+ table orders");

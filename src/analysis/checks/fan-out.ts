@@ -84,7 +84,11 @@ function firstUnfixed(block: Block, given: Set<Source>): Table | undefined {
 function keysOf(table: Table): string[][] {
   const referring = table.links.flatMap((link) => (link.from === table ? link.columns : []));
   const pairing = referring.length === 2 && table.columns.length === 2 ? [referring] : [];
-  return [...table.uniques, ...pairing, ...table.links.filter((link) => link.to === table).map((link) => link.targets)];
+  return [
+    ...table.uniques,
+    ...pairing,
+    ...table.links.filter((link) => link.to === table && link.unique).map((link) => link.targets),
+  ];
 }
 
 /** Of a table with no keys and no links, such as a view, too little is known to raise a doubt. */
