@@ -1,4 +1,5 @@
 import type { Admitted, Gateway } from "../gateway/gateway.js";
+import { fileJournal } from "../store/file-journal.js";
 import { Plan } from "./plan.js";
 import type { Change, Confirm } from "./preview.js";
 
@@ -32,15 +33,14 @@ export interface Editor {
 
 /** For a `Database`: writes are only tried, until the whole plan has been previewed and agreed to. */
 export function planningEditor(gateway: Gateway, confirm: Confirm | undefined, maxChanges: number | undefined): Editor {
-  let plan = new Plan(gateway, maxChanges);
+  let plan = new Plan(gateway, { maxChanges });
   return {
     isImmediate: false,
     async add(statement) {
-      if (!(await plan.add(statement))) return "no rows";
-      return { affected: plan.affected.at(-1) ?? 0, changes: plan.changes };
+      return (await plan.add(statement)) ?? "no rows";
     },
     discard() {
-      plan = new Plan(gateway, maxChanges);
+      plan = new Plan(gateway, { maxChanges });
     },
     async finish(instruction, caveats) {
       const preview = await plan.preview();
@@ -48,7 +48,7 @@ export function planningEditor(gateway: Gateway, confirm: Confirm | undefined, m
       const warnings = [...caveats, ...preview.warnings];
       // The caller gets a copy, since what is applied is checked against the plan's own.
       if (confirm && (await confirm(structuredClone({ ...preview, warnings }))) !== true) return undefined;
-      const { id, changes } = await plan.apply(instruction);
+      const { id, changes } = await plan.apply({ journal: fileJournal(), instruction });
       return { changes, undoId: preview.undoable ? id : undefined, affected: plan.affected, warnings };
     },
   };

@@ -1,12 +1,8 @@
-import { open, readdir } from "node:fs/promises";
-import { join } from "node:path";
 import { z } from "zod";
-import { messageOf, StorageError } from "../errors.js";
-import { readText, writePrivate } from "../files/files.js";
-import { folder } from "../files/folders.js";
+import { StorageError } from "../errors.js";
+import type { StoredHeader } from "../store/journal.js";
 
 const VERSION = 1;
-const FILE = /^\d{8}T\d{9}Z-([0-9a-f]{8})\.json$/;
 
 const digits = z.string().regex(/^\d+$/);
 const cause = z.enum(["statement", "cascade", "trigger"]);
@@ -24,6 +20,7 @@ const ENTRY = z.object({
   instruction: z.string(),
   statements: z.array(z.string()),
   summary: z.string(),
+  proposal: z.object({ id: z.string(), by: z.string(), at: z.string() }).optional(),
   edit: stamp,
   undo: stamp.optional(),
   /** Rows that its undo left otherwise than they had been, as a trigger on `updated_at` makes it do. */
@@ -49,43 +46,10 @@ export type Drift = z.infer<typeof drift>;
 /** All that it takes to reverse an edit. */
 export type Trail = Pick<Entry, "edit" | "settings" | "tables" | "rows" | "steps" | "unseen">;
 
-export function journalFolder(): string {
-  return folder("data", "journal");
-}
-
-/** Resolves once the entry would survive a loss of power. */
-export async function writeEntry(entry: Omit<Entry, "version">): Promise<void> {
-  const path = join(journalFolder(), `${entry.at.replace(/[-:.]/g, "")}-${entry.id}.json`);
-  try {
-    await writePrivate(path, JSON.stringify({ version: VERSION, ...entry }));
-    if (process.platform === "win32") return;
-    const directory = await open(journalFolder());
-    await directory.sync().finally(() => directory.close());
-  } catch (cause) {
-    const message = `The undo journal in ${journalFolder()} cannot be written, so nothing was changed: ${messageOf(cause)}`;
-    throw new StorageError("journal_unwritable", message, { cause });
-  }
-}
-
-/** The journal's files, the newest first. */
-export async function entryFiles(): Promise<{ id: string; path: string }[]> {
-  const names = await readdir(journalFolder()).catch((cause) => {
-    if (cause.code === "ENOENT") return [];
-    throw new StorageError("journal_unreadable", `The undo journal cannot be read: ${messageOf(cause)}`, { cause });
-  });
-  return names
-    .sort()
-    .reverse()
-    .flatMap((name) => {
-      const id = FILE.exec(name)?.[1];
-      return id ? { id, path: join(journalFolder(), name) } : [];
-    });
-}
-
-export async function readEntry(path: string): Promise<Entry> {
+export function parseEntry({ place, text }: StoredHeader): Entry {
   let version: unknown;
   try {
-    const stored = JSON.parse((await readText(path)) ?? "");
+    const stored = JSON.parse(text);
     version = stored.version;
     return ENTRY.parse(stored);
   } catch (cause) {
@@ -93,6 +57,6 @@ export async function readEntry(path: string): Promise<Entry> {
       typeof version === "number" && version > VERSION
         ? "was written by a newer pgtalk. Upgrade to use it"
         : "is damaged or cannot be read. Move it away, or name the edit to undo";
-    throw new StorageError("journal_unreadable", `The journal entry ${path} ${why}.`, { cause });
+    throw new StorageError("journal_unreadable", `The journal entry ${place} ${why}.`, { cause });
   }
 }

@@ -4,9 +4,10 @@ import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { CEILINGS } from "../gateway/limits.js";
 import { qualifiedName } from "../sql/quote.js";
+import type { JournalStore } from "../store/journal.js";
 import { Catalogue } from "./catalogue.js";
 import { findRows } from "./find.js";
-import { type Entry, type Stamp, writeEntry } from "./journal.js";
+import type { Entry, Stamp } from "./journal.js";
 import { adoptSettings, EPOCH, originals, tablesOf } from "./trail.js";
 
 /** How long the server is given to come back, or to end a transaction whose client is gone. */
@@ -24,13 +25,14 @@ export function editing<T>(gateway: Gateway, work: (tx: Transaction) => Promise<
 /** Runs `work`, puts the entry that it gives on disk, and only then commits. If the answer is lost, it asks again. */
 export async function commitJournalled<T extends { entry: Entry }>(
   gateway: Gateway,
+  journal: JournalStore,
   work: (tx: Transaction) => Promise<T>,
 ): Promise<T> {
   let done: T | undefined;
   try {
     await editing(gateway, async (tx) => {
       const result = await work(tx);
-      await writeEntry(result.entry);
+      await journal.writeHeader(result.entry);
       done = result;
       await tx.commit();
     });
@@ -44,25 +46,25 @@ export async function commitJournalled<T extends { entry: Entry }>(
       throw new EditError("outcome_unknown", message, { cause });
     }
     if (!committed) {
-      await conclude(entry, false);
+      await conclude(journal, entry, false);
       if (!inDoubt) throw cause;
       throw new EditError("not_committed", "The connection broke before the commit. Nothing was changed.", { cause });
     }
   }
-  await conclude((done as T).entry, true);
+  await conclude(journal, (done as T).entry, true);
   return done as T;
 }
 
 /** The entry, with its state decided if it was left in doubt and the server can tell. */
-export async function resolved(gateway: Gateway, entry: Entry): Promise<Entry> {
+export async function resolved(gateway: Gateway, journal: JournalStore, entry: Entry): Promise<Entry> {
   const committed = entry.state in ENDS ? await didCommit(gateway, entry) : undefined;
-  return committed === undefined ? entry : conclude(entry, committed);
+  return committed === undefined ? entry : conclude(journal, entry, committed);
 }
 
-async function conclude(entry: Entry, committed: boolean): Promise<Entry> {
+async function conclude(journal: JournalStore, entry: Entry, committed: boolean): Promise<Entry> {
   const ended = { ...entry, state: ENDS[entry.state as keyof typeof ENDS][committed ? 0 : 1] };
   // If this fails the entry stays in doubt, and the server is asked again later.
-  await writeEntry(ended).catch(() => {});
+  await journal.writeHeader(ended).catch(() => {});
   return ended;
 }
 

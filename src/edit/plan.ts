@@ -3,8 +3,11 @@ import { ConnectionError, EditError, PgtalkError, SqlExecutionError, SqlSafetyEr
 import type { Transaction } from "../gateway/driver.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { wholeNumber } from "../gateway/limits.js";
+import { quoteName } from "../sql/quote.js";
 import { targetName, writesIn } from "../sql/writes.js";
+import type { JournalStore } from "../store/journal.js";
 import { changesOf } from "./changes.js";
+import { type Fingerprint, fingerprintOf } from "./fingerprint.js";
 import { identify } from "./identity.js";
 import { instrument } from "./instrument.js";
 import type { Entry } from "./journal.js";
@@ -29,6 +32,21 @@ interface Run {
   acted: boolean;
 }
 
+/** What one statement did in its trial. */
+export interface Step {
+  /** How many rows it wrote itself. */
+  affected: number;
+  changes: Change[];
+}
+
+export interface ApplyOptions {
+  journal: JournalStore;
+  instruction: string;
+  proposal?: Entry["proposal"];
+  /** Runs first in the transaction that applies. If it throws, nothing is applied. */
+  guard?: ((tx: Transaction, editId: string) => Promise<void>) | undefined;
+}
+
 /** Writes that apply together or not at all. Each method is a transaction of its own, and only `apply` commits. */
 export class Plan {
   readonly statements: Admitted[] = [];
@@ -36,26 +54,29 @@ export class Plan {
   affected: number[] = [];
   /** What the whole plan did in its last trial. */
   changes: Change[] = [];
+  /** The statement that made the last trial fail, if one did. */
+  failedAt: number | undefined;
+  fingerprint: Fingerprint = {};
   readonly #cap: number;
   /** The columns whose new values must be as they were previewed. */
   #promised = new Set<string>();
 
   constructor(
     private readonly gateway: Gateway,
-    maxChanges: number | undefined,
+    { maxChanges }: { maxChanges?: number | undefined } = {},
   ) {
     this.#cap = wholeNumber("maxChanges", maxChanges ?? DEFAULT_CAP, 2e9);
   }
 
-  /** Tries a statement after the earlier ones. It is kept unless it fails, or changes nothing, which gives false. */
-  async add(statement: Admitted): Promise<boolean> {
+  /** Tries a statement after the earlier ones. It is kept unless it fails, or changes nothing, which gives undefined. */
+  async add(statement: Admitted): Promise<Step | undefined> {
     const trial = (): Promise<Run> =>
       editing(this.gateway, async (tx) => {
         await validate(tx, statement);
         return this.#run(tx, [...this.statements, statement]);
       }).catch(asReadOnly);
     const run = await trial();
-    if (!run.acted) return false;
+    if (!run.acted) return undefined;
     if (drawsLots(statement) && metOtherRows(changesOf(run.tracker), changesOf((await trial()).tracker))) {
       const message =
         "The statement meets other rows each time, so no preview would hold. Select them first, and name them.";
@@ -64,11 +85,19 @@ export class Plan {
     this.statements.push(statement);
     this.affected = run.affected;
     this.changes = changesOf(run.tracker);
-    return true;
+    return { affected: run.affected.at(-1) ?? 0, changes: this.changes };
+  }
+
+  /** Adds a script, which `preview` is the first to try. */
+  addAll(statements: Admitted[]): void {
+    this.statements.push(...statements);
   }
 
   /** Runs the plan and then its undo, so that what is said of both has been seen to happen. */
-  preview(): Promise<Preview> {
+  async preview({ expected }: { expected?: Fingerprint } = {}): Promise<Preview> {
+    if (this.affected.length < this.statements.length) {
+      this.changes = changesOf((await editing(this.gateway, (tx) => this.#run(tx, this.statements))).tracker);
+    }
     return editing(this.gateway, async (tx) => {
       const { tracker, steps, affected } = await this.#complete(tx);
       const changes = changesOf(tracker);
@@ -77,6 +106,10 @@ export class Plan {
       for (const column of moving) this.#promised.delete(column);
       this.changes = changes;
       this.affected = affected;
+      this.fingerprint = fingerprintOf(changes, (table, column) => this.#promised.has(`${table}.${quoteName(column)}`));
+      if (expected && JSON.stringify(expected) !== JSON.stringify(this.fingerprint)) {
+        throw conflict("It no longer meets the same rows and values");
+      }
 
       const warnings = triggerWarnings(tracker, changes);
       if (moving.length > 0) warnings.push(`Made anew when applied, and so not as shown: ${moving.join(", ")}.`);
@@ -93,9 +126,11 @@ export class Plan {
   }
 
   /** Commits only if the plan meets the rows of its preview, and the journal has been written. */
-  async apply(instruction: string): Promise<{ id: string; changes: Change[] }> {
+  async apply({ journal, instruction, proposal, guard }: ApplyOptions): Promise<{ id: string; changes: Change[] }> {
     const database = await identify(this.gateway);
-    const { entry, changes } = await commitJournalled(this.gateway, async (tx) => {
+    const { entry, changes } = await commitJournalled(this.gateway, journal, async (tx) => {
+      const id = randomBytes(4).toString("hex");
+      await guard?.(tx, id);
       const { tracker, steps } = await this.#complete(tx).catch(asConflict);
       const changes = changesOf(tracker);
       const table = metOtherRows(this.changes, changes);
@@ -104,7 +139,8 @@ export class Plan {
       if (column) throw conflict(`It would write other values to ${column} than in the preview`);
       const entry: Entry = {
         version: 1,
-        id: randomBytes(4).toString("hex"),
+        id,
+        proposal,
         at: new Date().toISOString(),
         state: "applying",
         database,
@@ -122,13 +158,15 @@ export class Plan {
   async #run(tx: Transaction, statements: Admitted[]): Promise<Run> {
     const targets = statements.flatMap(({ tree }) => writesIn(tree).map(targetName));
     const run: Run = { tracker: await Tracker.open(tx, targets, this.#cap), steps: [], affected: [], acted: false };
-    for (const statement of statements) {
+    for (const [at, statement] of statements.entries()) {
+      this.failedAt = at;
       const unseen = describeChanges(run.tracker.unseen);
       const moves = await run.tracker.run(await instrument(tx, statement, run.tracker.catalogue));
       run.steps.push(moves);
       run.affected.push(moves.filter(({ cause }) => cause === "statement").length);
       run.acted = moves.length > 0 || unseen !== describeChanges(run.tracker.unseen);
     }
+    this.failedAt = undefined;
     return run;
   }
 

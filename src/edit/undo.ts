@@ -1,9 +1,10 @@
 import { EditError, SqlExecutionError, StorageError, UsageError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
+import type { JournalStore } from "../store/journal.js";
 import { changesOf } from "./changes.js";
 import { identify, isSameDatabase } from "./identity.js";
-import { type Drift, type Entry, entryFiles, journalFolder, readEntry } from "./journal.js";
+import { type Drift, type Entry, parseEntry } from "./journal.js";
 import { commitJournalled, editing, resolved } from "./outcome.js";
 import { type Change, type Confirm, describeChanges } from "./preview.js";
 import { conflict, restore } from "./restore.js";
@@ -35,13 +36,18 @@ export interface Listed extends Pick<Entry, "id" | "at" | "instruction" | "state
 }
 
 /** @internal */
-export async function undoEdit(gateway: Gateway, id: string | undefined, confirm?: Confirm): Promise<UndoAnswer> {
+export async function undoEdit(
+  gateway: Gateway,
+  journal: JournalStore,
+  id: string | undefined,
+  confirm?: Confirm,
+): Promise<UndoAnswer> {
   if (gateway.label === undefined) {
     throw new UsageError("needs_database", "Undo needs a Database from connect(), not a QueryFn.");
   }
-  const { entry, path } = await choose(gateway, id);
+  const entry = await choose(gateway, journal, id);
   checkUndoable(entry);
-  const trail = drifted(entry, await driftSince(entry));
+  const trail = drifted(entry, await driftSince(journal, entry));
   const reverse = async (tx: Transaction): Promise<Pick<UndoAnswer, "changes" | "warnings"> & { drift: Drift }> => {
     const { tracker, warnings, drift } = await restore(tx, trail).catch(asConflict);
     return { changes: changesOf(tracker), warnings, drift };
@@ -52,13 +58,14 @@ export async function undoEdit(gateway: Gateway, id: string | undefined, confirm
       return { answer: "Nothing was changed.", id: entry.id, applied: false, changes: [], warnings: [] };
     }
   }
-  const { changes, warnings } = await commitJournalled(gateway, async (tx) => {
+  const { changes, warnings } = await commitJournalled(gateway, journal, async (tx) => {
     // Two undos at once could each put back the rows of a table with no key.
     const [lock] = await tx.run({
       sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))",
       values: [entry.id],
     });
-    const latest = await readEntry(path);
+    let latest = entry;
+    for await (const header of journal.headers(entry.id)) latest = parseEntry(header);
     const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
     checkUndoable(isTaken && latest.state === "applied" ? { ...latest, state: "undoing" } : isTaken ? latest : entry);
     const done = await reverse(tx);
@@ -69,14 +76,17 @@ export async function undoEdit(gateway: Gateway, id: string | undefined, confirm
 }
 
 /** @internal This database's edits, the newest first, and a line for each file that could not be read. */
-export async function listEdits(gateway: Gateway): Promise<{ edits: Listed[]; warnings: string[] }> {
+export async function listEdits(
+  gateway: Gateway,
+  journal: JournalStore,
+): Promise<{ edits: Listed[]; warnings: string[] }> {
   const database = await identify(gateway);
   const listing: Awaited<ReturnType<typeof listEdits>> = { edits: [], warnings: [] };
-  for (const { path } of await entryFiles()) {
+  for await (const header of journal.headers()) {
     try {
-      const entry = await readEntry(path);
+      const entry = parseEntry(header);
       if (!isSameDatabase(entry.database, database)) continue;
-      const { id, at, instruction, statements, summary, state } = await resolved(gateway, entry);
+      const { id, at, instruction, statements, summary, state } = await resolved(gateway, journal, entry);
       const known = state === "applying" || state === "undoing" ? "unknown" : state;
       listing.edits.push({ id, at, state: known, instruction, statements, summary });
     } catch (error) {
@@ -87,16 +97,30 @@ export async function listEdits(gateway: Gateway): Promise<{ edits: Listed[]; wa
   return listing;
 }
 
+/** @internal What became of an edit. Undefined if the journal has no such entry. */
+export async function stateOf(
+  gateway: Gateway,
+  journal: JournalStore,
+  id: string,
+): Promise<Listed["state"] | undefined> {
+  for await (const header of journal.headers(id)) {
+    const { state } = await resolved(gateway, journal, parseEntry(header));
+    return state === "applying" || state === "undoing" ? "unknown" : state;
+  }
+  return undefined;
+}
+
 /** The edit of that id, or the latest on this database that still stands. */
-async function choose(gateway: Gateway, id: string | undefined): Promise<{ entry: Entry; path: string }> {
+async function choose(gateway: Gateway, journal: JournalStore, id: string | undefined): Promise<Entry> {
   const database = await identify(gateway);
-  const files = (await entryFiles()).filter((file) => id === undefined || file.id === String(id).trim().toLowerCase());
+  let isEmpty = true;
   let why = "";
-  for (const { path } of files) {
-    const stored = await readEntry(path);
+  for await (const header of journal.headers(id === undefined ? id : String(id).trim().toLowerCase())) {
+    isEmpty = false;
+    const stored = parseEntry(header);
     if (isSameDatabase(stored.database, database)) {
-      const entry = await resolved(gateway, stored);
-      if (id !== undefined || !["undone", "not applied"].includes(entry.state)) return { entry, path };
+      const entry = await resolved(gateway, journal, stored);
+      if (id !== undefined || !["undone", "not applied"].includes(entry.state)) return entry;
       why ||= ` The last, ${entry.id}, was ${entry.state === "undone" ? "already undone" : "never applied"}.`;
     } else if (id !== undefined) {
       const { label } = stored.database;
@@ -108,18 +132,20 @@ async function choose(gateway: Gateway, id: string | undefined): Promise<{ entry
     }
   }
   if (id !== undefined) {
-    throw new EditError("unknown_edit", `There is no edit "${id}" in ${journalFolder()}. See \`pgtalk undo --list\`.`);
+    throw new EditError("unknown_edit", `There is no edit "${id}" in ${journal.place}. See \`pgtalk undo --list\`.`);
   }
-  why ||= files.length > 0 ? " The journal's edits were made on a different database." : "";
+  why ||= !isEmpty ? " The journal's edits were made on a different database." : "";
   throw new EditError("nothing_to_undo", `There is no edit to undo on ${database.label}.${why}`);
 }
 
 /** A later entry that cannot be read only makes the undo stricter. */
-async function driftSince({ id, database }: Entry): Promise<Drift> {
+async function driftSince(journal: JournalStore, { id, database }: Entry): Promise<Drift> {
   const drifts: Drift[] = [];
-  for (const file of await entryFiles()) {
+  for await (const file of journal.headers()) {
     if (file.id === id) break;
-    const later = await readEntry(file.path).catch(() => undefined);
+    const later = await Promise.resolve(file)
+      .then(parseEntry)
+      .catch(() => undefined);
     if (later?.state === "undone" && isSameDatabase(later.database, database)) drifts.push(later.drift ?? []);
   }
   return drifts.flat();

@@ -3,11 +3,10 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, connect as dial, type Socket } from "node:net";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { journalFolder } from "../../src/edit/journal.js";
 import { connect, undo } from "../../src/index.js";
 import { MAIN } from "../cli/pgtalk.js";
 import { lacksServer } from "../support/server.js";
-import { freshSandbox, SHOP, states, write } from "./fixtures.js";
+import { freshSandbox, journalFolder, SHOP, states, write } from "./fixtures.js";
 
 const EDIT = "DELETE FROM customers WHERE id = 1";
 const SYNC = Buffer.from("S\0\0\0\x04");

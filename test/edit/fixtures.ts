@@ -2,10 +2,10 @@ import { rmSync } from "node:fs";
 import { afterAll, beforeEach } from "vitest";
 import { type EditOptions, runEdit } from "../../src/agent/editing.js";
 import { Session } from "../../src/app/session.js";
-import { journalFolder } from "../../src/edit/journal.js";
 import { listEdits } from "../../src/edit/undo.js";
 import { gatewayFor } from "../../src/gateway/database.js";
 import { connect, type Database, type Preview } from "../../src/index.js";
+import { fileJournal } from "../../src/store/file-journal.js";
 import { freshDatabase } from "../support/server.js";
 
 /** `dump` gives every row of every table, with a digest of its binary form, in which no value can be rounded. */
@@ -22,6 +22,15 @@ export const PROBE = `
       END LOOP;
       RETURN rows;
     END $$;`;
+
+export const journalFolder = () => fileJournal().place;
+
+/** The journal's headers, the newest first. */
+export async function entryFiles() {
+  const files: { path: string }[] = [];
+  for await (const { place } of fileJournal().headers()) files.push({ path: place });
+  return files;
+}
 
 const opened: Database[] = [];
 beforeEach(() => rmSync(journalFolder(), { recursive: true, force: true }));
@@ -96,5 +105,5 @@ export const SHOP = `
   INSERT INTO orders VALUES (1, 1, 'paid', 10), (2, 1, 'paid', 20), (3, 2, 'open', 30);`;
 
 export async function states(db: Database) {
-  return (await listEdits(gatewayFor(db))).edits.map(({ state }) => state);
+  return (await listEdits(gatewayFor(db), fileJournal())).edits.map(({ state }) => state);
 }

@@ -1,9 +1,8 @@
 import pg from "pg";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { entryFiles } from "../../src/edit/journal.js";
 import { connect, undo } from "../../src/index.js";
 import { direct, lacksServer } from "../support/server.js";
-import { freshSandbox, SHOP, sandboxOn, tally } from "./fixtures.js";
+import { entryFiles, freshSandbox, SHOP, sandboxOn, tally } from "./fixtures.js";
 
 const trigger = (when: string, body: string) => `
   CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;

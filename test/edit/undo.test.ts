@@ -2,12 +2,12 @@ import { mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:f
 import { dirname, join } from "node:path";
 import { beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { identify } from "../../src/edit/identity.js";
-import { entryFiles, journalFolder } from "../../src/edit/journal.js";
 import { listEdits } from "../../src/edit/undo.js";
 import { gatewayFor } from "../../src/gateway/database.js";
 import { connect, undo } from "../../src/index.js";
+import { fileJournal } from "../../src/store/file-journal.js";
 import { direct, lacksServer } from "../support/server.js";
-import { freshSandbox, SHOP, sandboxOn, states, tally } from "./fixtures.js";
+import { entryFiles, freshSandbox, journalFolder, SHOP, sandboxOn, states, tally } from "./fixtures.js";
 
 const REFUND = "UPDATE orders SET status = 'refunded' WHERE id = 1";
 
@@ -143,7 +143,7 @@ describe.skipIf(lacksServer())("with a server", () => {
       await box.write(REFUND);
       const path = await amend(() => change);
       await expect(undo(box.db)).rejects.toThrow(reason);
-      const listing = await listEdits(gatewayFor(box.db));
+      const listing = await listEdits(gatewayFor(box.db), fileJournal());
       expect(listing).toMatchObject({ edits: [{ id: older.undoId }], warnings: [expect.stringContaining(path)] });
       expect((await undo(box.db, older.undoId)).applied).toBe(true);
     });
