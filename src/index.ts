@@ -13,6 +13,7 @@ export type { Answer, QueryResult } from "./app/answer.js";
 export { type Conversation, converse } from "./app/conversation.js";
 export type { EditAnswer } from "./app/edit.js";
 export type { ConversationOptions, Options } from "./app/options.js";
+export type { Attachment } from "./attachments/attachment.js";
 export type { Change, Preview } from "./edit/preview.js";
 export type { UndoAnswer, UndoOptions } from "./edit/undo.js";
 export {

@@ -90,9 +90,12 @@ export async function brief(context: QueryContext, question: string, wanted: Wan
 export async function rankTables(context: QueryContext, snapshot: Snapshot, question: string): Promise<Table[]> {
   const search = await context.cache.search(snapshot);
   const rest = snapshot.tables.toSorted((a, b) => b.links.length - a.links.length);
-  const byName = [...new Set([...search.rank(question), ...rest])];
+  const attached = snapshot.tables.filter((table) => table.attached);
+  // "Set these prices" names no table, while the file's headers may.
+  const topic = [question, ...attached.flatMap(({ columns }) => columns.map(({ name }) => name))].join(" ");
+  const byName = [...new Set([...attached, ...search.rank(topic), ...rest])];
   const stored = await findMentions(context.gateway, question, byName, context.privacy.isVisible);
-  return stored.length > 0 ? [...new Set([...search.rank(question, stored), ...rest])] : byName;
+  return stored.length > 0 ? [...new Set([...attached, ...search.rank(topic, stored), ...rest])] : byName;
 }
 
 /** The first tables whose descriptions fit, and at least one. */

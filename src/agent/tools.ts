@@ -101,6 +101,7 @@ export const TOOLS: Tool[] = [
     argument: TABLE,
     async run(call) {
       const table = await tableOf(call);
+      if (table.attached) return `${table.ref} is an attached file of ${table.rows} rows, with no index.`;
       const id = `${quoteText(qualifiedName(table))}::regclass::oid`;
       return facts(
         call,

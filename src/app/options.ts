@@ -1,5 +1,6 @@
 import type { CostOptions } from "../agent/cost.js";
 import type { AgentEvent } from "../agent/events.js";
+import type { Attachment } from "../attachments/attachment.js";
 import type { Limits } from "../gateway/limits.js";
 import type { ModelOptions } from "../model/open.js";
 import type { PrivacyOptions } from "../privacy/columns.js";
@@ -9,6 +10,8 @@ import type { SessionStore } from "../store/store.js";
 export interface QueryOptions extends Partial<Limits>, PrivacyOptions, CostOptions {
   /** The path of a Markdown file with a team's definitions and known-good SQL. */
   notes?: string | undefined;
+  /** CSV and Excel files that statements may read as tables, each named after its file. */
+  attachments?: Attachment[] | undefined;
   /** Reads the schema anew first. Otherwise a `Database` reads it once, for its first question. */
   refreshSchema?: boolean | undefined;
   /** Is told of each step as it happens. */

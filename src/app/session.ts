@@ -1,10 +1,12 @@
 import type { QueryContext } from "../agent/context.js";
 import { costLimit } from "../agent/cost.js";
 import { messageOf } from "../errors.js";
+import { AttachedFiles } from "../gateway/attach.js";
 import { type DataSource, gatewayFor } from "../gateway/database.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { readNotes } from "../notes/notes.js";
 import { Privacy } from "../privacy/privacy.js";
+import { attachedSamples, withAttached } from "../schema/attached.js";
 import { SchemaCache } from "../schema/cache.js";
 import { schemaChanges } from "../schema/changes.js";
 import type { SessionKey } from "../store/store.js";
@@ -18,6 +20,7 @@ const caches = new WeakMap<object, SchemaCache>();
 /** Who acts, on which database, and the turns so far. Everything in `app/` that a person can do takes one. */
 export class Session {
   readonly model = new SessionModel();
+  readonly #files = new AttachedFiles();
   /** The failure to read the schema that has been reported. */
   #reported: unknown;
 
@@ -45,21 +48,32 @@ export class Session {
     return gatewayFor(this.source, this.options(given));
   }
 
+  /** The gateway, with the call's files attached. */
+  attachedGateway(given: Options = {}): Promise<Gateway> {
+    const { attachments, onEvent } = this.options(given);
+    return this.#files.attach(this.gateway(given), attachments, (text) => onEvent?.({ type: "notice", text }));
+  }
+
   /** The database as the next question would meet it. */
   async context(given: Options = {}): Promise<QueryContext> {
     const options = this.options(given);
     const cache = this.#cache(given.refreshSchema ?? (this.defaults.refreshSchema && this.turns.length === 0));
-    const gateway = this.gateway(given);
+    const gateway = await this.attachedGateway(given);
     const emit = options.onEvent ?? (() => {});
     const maxCost = costLimit(options);
     const notes = options.notes === undefined ? { definitions: [], examples: [] } : await readNotes(options.notes);
-    const snapshot = await cache.snapshot(gateway);
+    const stored = await cache.snapshot(gateway.attach([]));
+    const snapshot = stored && withAttached(stored, gateway.attached);
     const privacy = await Privacy.open(gateway, snapshot, options);
     if (cache.failure && this.#reported !== cache.failure) {
       this.#reported = cache.failure;
       emit({ type: "notice", text: `The schema could not be read: ${cache.failure.message}` });
     }
-    const samples: QueryContext["samples"] = (tables) => cache.samples(gateway, tables, privacy.isVisible);
+    const samples: QueryContext["samples"] = async (tables) => {
+      const inDatabase = tables.filter((table) => !table.attached);
+      const sampled = await cache.samples(gateway, inDatabase, privacy.isVisible);
+      return new Map([...sampled, ...attachedSamples(tables, privacy.isVisible)]);
+    };
     return { gateway, cache, snapshot, privacy, notes, maxCost, allowCostly: options.allowCostly, emit, samples };
   }
 

@@ -7,10 +7,8 @@ import type { Session } from "./session.js";
 
 /** Runs a read that the user typed, and adds it to the session. */
 export async function runSql(session: Session, sql: string, options: QueryOptions = {}): Promise<Rows> {
-  const { columns, kinds, cells, truncated } = await session
-    .gateway(options)
-    .read(sql)
-    .catch((error) => withAdvice(error, sql));
+  const gateway = await session.attachedGateway(options);
+  const { columns, kinds, cells, truncated } = await gateway.read(sql).catch((error) => withAdvice(error, sql));
   const rows = { columns, kinds, cells, truncated };
   await session.record({ kind: "sql", question: sql, answer: "", results: [{ sql, ...rows }], warnings: [] }, options);
   return rows;

@@ -12,6 +12,8 @@ type AttachedType = "text" | "bigint" | "numeric" | "boolean" | "date" | "timest
 export interface AttachedTable {
   /** What statements call it. */
   name: string;
+  /** The name that it would have had, if another table has that. */
+  takenName?: string;
   /** The file's name, for messages. */
   file: string;
   /** Values are text as PostgreSQL reads it, one for each row. */

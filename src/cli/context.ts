@@ -17,6 +17,8 @@ export interface Context {
   settings: Settings;
   /** If so, stdout gets one object and nothing else. */
   json: boolean;
+  /** The paths of the attached files. A chat adds to them. */
+  attachments: string[];
   /** Fires on Ctrl-C. */
   signal: AbortSignal;
   /** Shows progress on stderr. */
@@ -29,13 +31,14 @@ export interface Context {
 export interface Invocation {
   flags: Flags;
   json: boolean;
+  attachments: string[];
   signal: AbortSignal;
 }
 
-export async function contextOf({ flags, json, signal }: Invocation): Promise<Context> {
+export async function contextOf({ flags, ...given }: Invocation): Promise<Context> {
   const settings = await loadSettings(flags);
   if (settings.dbUrl !== undefined) spareTheOptimiser();
-  return { settings, json, signal, onEvent: progress(settings.showToolCalls), confirm: terminalConfirm(signal) };
+  return { ...given, settings, onEvent: progress(settings.showToolCalls), confirm: terminalConfirm(given.signal) };
 }
 
 /**
@@ -48,7 +51,7 @@ function spareTheOptimiser(): void {
 }
 
 /** The library's options for work that needs no model: limits, privacy and notes. */
-export function queryOptions({ settings, signal, onEvent, confirm }: Context): QueryOptions {
+export function queryOptions({ settings, attachments, signal, onEvent, confirm }: Context): QueryOptions {
   return {
     maxRows: settings.maxRows,
     timeoutMs: settings.timeout && Math.round(settings.timeout * 1000),
@@ -58,6 +61,7 @@ export function queryOptions({ settings, signal, onEvent, confirm }: Context): Q
     public: settings.public,
     noRows: settings.noRows,
     notes: settings.notes ?? (existsSync(DEFAULT_NOTES) ? resolve(DEFAULT_NOTES) : undefined),
+    attachments,
     onEvent,
     signal,
   };

@@ -16,6 +16,10 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .description("Talk to PostgreSQL in plain language. With no command, pgtalk opens a chat.")
     .version(createRequire(import.meta.url)("../../package.json").version)
     .option("--json", "print one JSON object")
+    .option("--attach <file>", "read a .csv or .xlsx file as a table (repeatable)", (file, earlier: string[] = []) => [
+      ...earlier,
+      file,
+    ])
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError() {} })
     .exitOverride();
@@ -128,7 +132,7 @@ export async function runProgram(argv: string[], signal: AbortSignal): Promise<n
   let status = 0;
   const program = buildProgram(async (work) => {
     const flags = program.opts();
-    const outcome = await work({ flags, json: !!flags.json, signal });
+    const outcome = await work({ flags, json: !!flags.json, attachments: flags.attach ?? [], signal });
     if (typeof outcome === "number") status = outcome;
   });
   try {

@@ -1,4 +1,4 @@
-import type { Node, WithClause } from "libpg-query";
+import type { CommonTableExpr, Node, WithClause } from "libpg-query";
 import type { AttachedTable } from "../attachments/attachment.js";
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
 import { explanationOf } from "../sql/explain.js";
@@ -6,6 +6,7 @@ import type { Statement } from "../sql/parse.js";
 import { quoteName, quoteText } from "../sql/quote.js";
 import { insertion, SqlText } from "../sql/text.js";
 import { as, nodesOf, walk } from "../sql/tree.js";
+import { writesIn } from "../sql/writes.js";
 import type { Command } from "./driver.js";
 
 // An attached table is never created. Each statement that names it gets a WITH query over one array for each column.
@@ -18,7 +19,7 @@ export interface Bound extends Command {
 /** The attached tables that a statement reads. A WITH query of its own hides one of the same name. */
 export function attachmentsIn(tree: Node, attached: readonly AttachedTable[]): AttachedTable[] {
   if (attached.length === 0) return [];
-  const read = new Set(nodesOf(tree, "RangeVar").flatMap((range) => (range.schemaname ? [] : range.relname)));
+  const read = namesRead(tree);
   return attached.filter(({ name }) => read.has(name) && !outermostCtes(tree).some((cte) => cte.ctename === name));
 }
 
@@ -27,7 +28,13 @@ export function checkAttachments(tree: Node, attached: readonly AttachedTable[])
   const refuse = (message: string): never => {
     throw new SqlSafetyError("statement_refused", message);
   };
-  for (const { name } of attached) {
+  const read = namesRead(tree);
+  for (const { name, takenName, file } of attached) {
+    if (takenName && read.has(takenName) && !read.has(name) && writesIn(tree).length > 0) {
+      refuse(
+        `${takenName} is the database's table, and ${file} is ${name}. Name the file so, or the table with its schema.`,
+      );
+    }
     if (outermostCtes(tree).some((cte) => cte.ctename === name)) {
       refuse(`${name} is an attached table already. Read it as it is, or give the WITH query another name.`);
     }
@@ -78,7 +85,11 @@ export function shifted(at: number, length: number): Bound["rethrow"] {
   };
 }
 
-function outermostCtes(tree: Node): { ctename?: string; location?: number }[] {
+function namesRead(tree: Node): Set<string | undefined> {
+  return new Set(nodesOf(tree, "RangeVar").flatMap((range) => (range.schemaname ? [] : range.relname)));
+}
+
+export function outermostCtes(tree: Node): CommonTableExpr[] {
   const query = (as(tree, "ExplainStmt") ?? as(tree, "DeclareCursorStmt"))?.query ?? tree;
   const { withClause } = Object.values(query)[0] as { withClause?: WithClause };
   return (withClause?.ctes ?? []).flatMap((cte) => as(cte, "CommonTableExpr") ?? []);

@@ -1,4 +1,6 @@
+import type { Attachment } from "../attachments/attachment.js";
 import { UsageError } from "../errors.js";
+import { AttachedFiles } from "./attach.js";
 import type { Endpoint } from "./connection/endpoint.js";
 import { serverEndpoint } from "./connection/server.js";
 import type { OwnedDriver } from "./driver.js";
@@ -15,7 +17,10 @@ import { type JsonValue, jsonRows } from "./rows.js";
  */
 export interface Database {
   /** Runs one read through the gateway, with no model. */
-  query(sql: string, options?: GatewayOptions): Promise<{ columns: string[]; rows: JsonValue[][]; truncated: boolean }>;
+  query(
+    sql: string,
+    options?: GatewayOptions & { attachments?: Attachment[] | undefined },
+  ): Promise<{ columns: string[]; rows: JsonValue[][]; truncated: boolean }>;
   /** Waits for running statements, then closes every connection. */
   close(): Promise<void>;
 }
@@ -41,7 +46,8 @@ export async function openDatabase(endpoint: Endpoint, signal?: AbortSignal): Pr
   const driver = await ownedDriver(endpoint, signal);
   const database: Database = {
     async query(sql, options) {
-      const result = await new Gateway(driver, options).read(sql);
+      const gateway = await new AttachedFiles().attach(new Gateway(driver, options), options?.attachments);
+      const result = await gateway.read(sql);
       return { columns: result.columns, rows: jsonRows(result), truncated: result.truncated };
     },
     close: () => driver.close(),

@@ -46,6 +46,10 @@ export function namesIn(source: string): string[] {
 export async function readSources(gateway: Gateway, tree: Node): Promise<Sources> {
   const sources: Sources = { named: new Map(), mentioned: [], functions: [], operators: [] };
   const [newRanges, newWords, newRoutines] = [onceEach(), onceEach(), onceEach()];
+  for (const { name, columns } of gateway.attached) {
+    const [asked, own] = [quoteName(name), columns.map(({ name, type }) => ({ name, type, from: [] }))];
+    sources.named.set(asked, { asked, name, line: [name], columns: own, query: undefined });
+  }
   let trees = [tree];
   let mentions: string[] = [];
   for (;;) {

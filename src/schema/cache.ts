@@ -65,7 +65,7 @@ export class SchemaCache {
 
   async search(snapshot: Snapshot): Promise<TableSearch> {
     const { TableSearch } = await import("./search.js");
-    this.#search ??= new TableSearch(snapshot);
+    this.#search ??= new TableSearch({ ...snapshot, tables: snapshot.tables.filter((table) => !table.attached) });
     return this.#search;
   }
 

@@ -1,4 +1,5 @@
 import { quoteName, quoteText } from "../sql/quote.js";
+import { firstRows } from "./attached.js";
 import type { Sample, Samples } from "./samples.js";
 import type { Column, Link, Table } from "./snapshot.js";
 import { termsOf } from "./words.js";
@@ -34,7 +35,7 @@ export function describeTable(table: Table, detail: Detail): string {
     parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link)}`);
   }
   const notes = [table.comment?.slice(0, MOST.comment), table.partitions.length > 0 ? "partitioned" : undefined];
-  return `${table.kind.toUpperCase()} ${table.ref} (${parts.join(", ")})${remark(notes)}`;
+  return `${table.kind.toUpperCase()} ${table.ref} (${parts.join(", ")})${remark([...notes, firstRows(table, detail.samples)])}`;
 }
 
 /** `a.x = b.y`, under the tables' own names or the given aliases. */

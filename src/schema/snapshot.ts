@@ -1,3 +1,4 @@
+import type { AttachedTable } from "../attachments/attachment.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { assemble } from "./assemble.js";
 import { readCatalogue } from "./catalogue.js";
@@ -29,7 +30,9 @@ export interface Table {
   name: string;
   /** The name as SQL needs it: quoted, and with its schema unless the search path finds it. */
   ref: string;
-  kind: "table" | "view" | "materialized view" | "foreign table";
+  kind: "table" | "view" | "materialized view" | "foreign table" | "attached table";
+  /** The file behind an attached table, whose `schema` is empty. */
+  attached?: AttachedTable;
   comment: string | undefined;
   /** The planner's estimate; 0 if it has none. */
   rows: number;
@@ -85,7 +88,7 @@ export interface Snapshot {
 }
 
 export function fullName(table: { schema: string; name: string }): string {
-  return `${table.schema}.${table.name}`;
+  return table.schema ? `${table.schema}.${table.name}` : table.name;
 }
 
 export function columnOf(table: Table, name: string): Column | undefined {

@@ -14,8 +14,9 @@ export function quoteName(name: string): string {
   return /^[a-z_][a-z0-9_]*$/.test(name) && !RESERVED.has(name) ? name : `"${name.replaceAll('"', '""')}"`;
 }
 
+/** An attached table has no schema. */
 export function qualifiedName({ schema, name }: { schema: string; name: string }): string {
-  return `${quoteName(schema)}.${quoteName(name)}`;
+  return schema ? `${quoteName(schema)}.${quoteName(name)}` : quoteName(name);
 }
 
 /** A string literal that means the same whatever `standard_conforming_strings` is. */

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { closest, distance } from "fastest-levenshtein";
 import { describeTables, tableNames } from "../../app/schema.js";
+import type { AttachedTable } from "../../attachments/attachment.js";
 import { UsageError } from "../../errors.js";
 import { addDefinition, addExample, DEFAULT_NOTES } from "../../notes/add.js";
 import { printSchema, printTable } from "../commands/schema.js";
@@ -36,6 +37,8 @@ export const COMMANDS: Record<string, ChatCommand> = {
     run: async ({ session }, text, context) =>
       (await import("../edit/undo.js")).undoTurn(context, session, text || undefined, { inChat: true }),
   },
+  "/attach": { takes: "[FILE]", help: "read a .csv or .xlsx file as a table, or list those attached", run: attach },
+  "/detach": { help: "forget the attached files", run: detach },
   "/schema": {
     takes: "[TABLE]",
     help: "show the schema as the model is shown it, or one table in full",
@@ -103,6 +106,28 @@ async function sql(chat: Chat, text: string, context: Context): Promise<void> {
   else tell("No SQL has run yet.");
 }
 
+async function attach(chat: Chat, text: string, context: Context): Promise<void> {
+  // A file that cannot be read is not kept, or it would fail every later turn.
+  const attachments = [...new Set([...context.attachments, ...(text ? [pathIn(text)] : [])])];
+  const { attached } = await chat.session.attachedGateway(queryOptions({ ...context, attachments }));
+  context.attachments.splice(0, Infinity, ...attachments);
+  if (attached.length === 0) tell("No file is attached.");
+  tellAttached(attached);
+  await learnTables(chat, context);
+}
+
+async function detach(chat: Chat, _: string, context: Context): Promise<void> {
+  tell(`Detached ${counted(context.attachments.splice(0).length, "file")}.`);
+  await learnTables(chat, context);
+}
+
+export function tellAttached(tables: readonly AttachedTable[]): void {
+  for (const { file, name, columns, rowNumbers } of tables) {
+    const shape = columns.map((column) => `${column.name} ${column.type}`).join(", ");
+    tell(`${file} is the table ${name} (${shape}), with ${counted(rowNumbers.length, "row")}.`);
+  }
+}
+
 async function schema(chat: Chat, text: string, context: Context): Promise<void> {
   if (!text) return printSchema(context, chat.session);
   const tables = await describeTables(chat.session, text, queryOptions(context));
@@ -120,12 +145,12 @@ async function refreshSchema(chat: Chat, _: string, context: Context): Promise<v
 }
 
 async function exportChat(chat: Chat, text: string, context: Context): Promise<void> {
-  const given = unquoted(text).replace(/^~(?=[\\/])/, homedir) || "md";
+  const given = pathIn(text) || "md";
   const path = FORMATS.includes(given)
     ? `pgtalk-${chat.name.replace(/[^\p{L}\d-]+/gu, "_").slice(0, 60)}.${given}`
     : given;
   if (existsSync(path) && context.confirm && !(await context.confirm("That file exists. Replace it?"))) return;
-  const gateway = chat.session.gateway(queryOptions(context));
+  const gateway = await chat.session.attachedGateway(queryOptions(context));
   await exportTo(path, { turns: chat.session.turns, title: chat.name, gateway });
 }
 
@@ -171,6 +196,10 @@ async function clear(chat: Chat, _: string, { confirm }: Context): Promise<void>
   if (length > 0 && confirm && !(await confirm(`Delete this session's ${counted(length, "turn")}?`))) return;
   await chat.store.delete(chat.key);
   await chat.open(chat.name);
+}
+
+function pathIn(text: string): string {
+  return unquoted(text).replace(/^~(?=[\\/])/, homedir);
 }
 
 function unquoted(text: string): string {

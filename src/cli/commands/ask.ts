@@ -13,7 +13,7 @@ export async function ask(context: Context, words: string[], { output }: { outpu
     const turn = await withModel(context, (options) => app.ask(session, question, options));
     if (!context.json) printTurn(context, turn);
     if (output !== undefined) {
-      const gateway = session.gateway(queryOptions(context));
+      const gateway = await session.attachedGateway(queryOptions(context));
       await (await import("../export.js")).exportTo(output, {
         turns: [turn],
         title: gateway.label ?? "pgtalk",
