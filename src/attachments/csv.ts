@@ -41,7 +41,8 @@ function separatorOf(bytes: Buffer): string | undefined {
     const first = widths.findIndex((each) => each > 1);
     // Below a line that it does not split, it must split nearly all: "Doe, John" among other names is one cell.
     const split = widths.filter((each) => each > 1).length;
-    const fits = first === 0 || (first > 0 && split > 1 && split > 0.7 * (widths.length - first));
+    const areDecimals = delimiter === "," && rows.slice(first).every((row) => /^-?[\d. ]+(,\d+)?$/.test(row.join()));
+    const fits = first === 0 || (first > 0 && !areDecimals && split > 1 && split > 0.7 * (widths.length - first));
     return { delimiter, width, rows: fits ? count(width) : 0 };
   });
   const [best] = tried.sort((a, b) => b.rows - a.rows || Math.min(b.width, 3) - Math.min(a.width, 3));

@@ -1,12 +1,13 @@
 import { SqlSafetyError } from "../errors.js";
 import type { Statement } from "../sql/parse.js";
-import { nodesOf, walk } from "../sql/tree.js";
+import { as, nodesOf, walk } from "../sql/tree.js";
 
 /** The kinds of statement that may appear, at any depth, and what to say of the rest. */
 export interface Policy {
   kinds: ReadonlySet<string>;
   allows: string;
   locksRows?: boolean;
+  savepoints?: boolean;
 }
 
 export const READ: Policy = {
@@ -21,6 +22,7 @@ export const OWN: Policy = {
     ...["InsertStmt", "UpdateStmt", "DeleteStmt", "ConstraintsSetStmt", "CreateSchemaStmt", "CreateStmt", "IndexStmt"],
   ]),
   allows: "pgtalk never needs it",
+  savepoints: true,
   locksRows: true,
 };
 
@@ -28,6 +30,7 @@ const SERVER_FILE_VIEWS = new Set(["pg_hba_file_rules", "pg_ident_file_mappings"
 
 /** Layer 1, the part that needs no catalogue. */
 export function checkKinds(statement: Statement, policy: Policy): void {
+  if (policy.savepoints && as(statement.tree, "TransactionStmt")?.savepoint_name) return;
   for (const [field] of walk(statement.tree)) {
     if (/^[A-Z]\w*Stmt$/.test(field) && !policy.kinds.has(field)) {
       throw new SqlSafetyError("statement_refused", `${wordsFor(field)} is refused: ${policy.allows}.`);

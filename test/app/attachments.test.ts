@@ -1,0 +1,53 @@
+import { expect, test } from "vitest";
+import { converse } from "../../src/index.js";
+import { ask, scripted, toolText } from "../agent/script.js";
+import { testDatabase } from "../support/database.js";
+
+const { db, host } = await testDatabase(`
+  CREATE TABLE customers (id int PRIMARY KEY, email text);
+  INSERT INTO customers VALUES (1, 'known@example.com')`);
+const lines = ["known", "second", "third", "fourth"].map((name, at) => `${name}@example.com,${at + 71}`);
+const attachments = [{ name: "New leads.csv", content: ["E-mail,Score", ...lines].join("\n") }];
+const STRANGERS =
+  "SELECT e_mail FROM new_leads WHERE e_mail NOT IN (SELECT email FROM customers) ORDER BY score DESC LIMIT 1";
+
+test.each([
+  ["a Database", db],
+  ["a QueryFn", host],
+])(
+  "through %s a model is shown a file's columns and first rows, and its SQL is reported as written",
+  async (_, source) => {
+    const { system, result } = await ask(source, "Who is no customer?", [{ sql: STRANGERS }, "Done."], { attachments });
+    expect(system()).toMatch(/new_leads \(e_mail text.*score bigint.*4 rows.*\('third@example.com', 73\)/);
+    expect(system()).not.toContain("fourth");
+    expect([result.queries, result.results[0].rows]).toEqual([[STRANGERS], [["fourth@example.com"]]]);
+  },
+);
+
+test("a misspelt column of it is mended as any other is", async () => {
+  expect(await toolText(db, "SELECT max(scores) FROM new_leads", { attachments })).toContain("74");
+});
+
+test("it is no part of a later question that does not attach it", async () => {
+  const model = await scripted(() => "Done.");
+  const chat = await converse(db, model.options);
+  await chat.ask("Look.", { attachments });
+  await chat.ask("Look.");
+  expect(model.requests.at(-1).messages[0].content).not.toContain("new_leads");
+});
+
+test("a file that is named as a table of the database hides nothing, and a write must say which it means", async () => {
+  const options = { attachments: [{ name: "customers.csv", content: "id\n5\n6" }] };
+  const both = "SELECT (SELECT count(*) FROM customers), count(*) FROM customers_file";
+  expect((await db.query(both, options)).rows).toEqual([[1, 2]]);
+  const model = await scripted([
+    { sql: "DELETE FROM customers WHERE id IN (SELECT id FROM customers WHERE id > 0)" },
+    { sql: "DELETE FROM customers_file WHERE id = 5" },
+    "Done.",
+  ]);
+  expect(await (await converse(db, { ...model.options, ...options })).edit("Delete these.")).toMatchObject({
+    applied: false,
+  });
+  expect(model.told().join()).toMatch(/customers.csv is customers_file.*can only be read/s);
+  expect(model.events).toContainEqual({ type: "notice", text: expect.stringContaining("is the table customers_file") });
+});
