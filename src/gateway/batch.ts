@@ -28,11 +28,11 @@ export class Batch implements pg.Submittable {
 
   submit(connection: pg.Connection): void {
     connection.stream.cork();
-    for (const { sql, values = [] } of this.commands) {
+    for (const { sql, values = [], portal } of this.commands) {
       connection.parse({ name: "", text: sql, types: [] }, true);
-      connection.bind({ values }, true);
-      connection.describe({ type: "P" }, true);
-      connection.execute({}, true);
+      connection.bind({ values, portal: portal?.name }, true);
+      connection.describe({ type: "P", name: portal?.name }, true);
+      connection.execute(portal ? { portal: portal.name, rows: String(portal.rows) } : {}, true);
     }
     connection.sync();
     connection.stream.uncork();
@@ -51,6 +51,10 @@ export class Batch implements pg.Submittable {
     this.outcomes.push({ ...this.current, count: Number(/\d+$/.exec(text)?.[0] ?? this.current.cells.length) });
     this.current = blank();
     this.onCommandEnd();
+  }
+
+  handlePortalSuspended(): void {
+    this.handleCommandComplete({ text: "" });
   }
 
   /** The policy lets neither an empty statement nor COPY through; a server that says otherwise must not crash us. */

@@ -5,6 +5,8 @@ import type { Cell, Rows } from "./rows.js";
 export interface Command {
   sql: string;
   values?: Cell[];
+  /** Gives only the first `rows`, and leaves the rest for FETCH. DECLARE does the same, but takes no write. */
+  portal?: { name: string; rows: number } | undefined;
 }
 
 export interface Outcome extends Rows {

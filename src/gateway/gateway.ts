@@ -148,7 +148,10 @@ export class Gateway {
         const parsed = new Map<string, Statement>();
         for (const { sql } of commands) if (!parsed.has(sql)) parsed.set(sql, await parse(sql));
         for (const statement of parsed.values()) checkKinds(statement, OWN);
-        const bound = commands.map(({ sql, values }) => bind(parsed.get(sql) as Statement, this.#attached, { values }));
+        const bound = commands.map(({ sql, values, portal }) => ({
+          ...bind(parsed.get(sql) as Statement, this.#attached, { values }),
+          portal,
+        }));
         // Where a position matters, the statement in question is the last that is sent.
         return tx.run(...bound).catch(bound.at(-1)?.rethrow);
       },

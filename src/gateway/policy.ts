@@ -19,7 +19,8 @@ export const READ: Policy = {
 export const OWN: Policy = {
   kinds: new Set([
     ...READ.kinds,
-    ...["InsertStmt", "UpdateStmt", "DeleteStmt", "ConstraintsSetStmt", "CreateSchemaStmt", "CreateStmt", "IndexStmt"],
+    ...["InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt", "ConstraintsSetStmt"],
+    ...["DeclareCursorStmt", "FetchStmt", "ClosePortalStmt", "CreateSchemaStmt", "CreateStmt", "IndexStmt"],
   ]),
   allows: "pgtalk never needs it",
   savepoints: true,
