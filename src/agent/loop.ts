@@ -5,6 +5,7 @@ import { resultOf } from "./attempt.js";
 import { historyMessages } from "./history.js";
 import { ANSWER_RULES, clock, EDIT_RULES, hintsMessage, schemaSection } from "./prompts.js";
 import { Run } from "./run.js";
+import { mustAnswer, stepsRule, withoutToolMessages } from "./steps.js";
 import type { Finding, Task } from "./task.js";
 import { specOf, TOOLS } from "./tools.js";
 
@@ -25,7 +26,7 @@ export async function runLoop(task: Task): Promise<Finding> {
   let objected = false;
 
   while (run.step++ < task.maxSteps) {
-    const { reply, streamed } = await nextReply(task, messages, now);
+    const { reply, streamed } = await nextReply(task, messages, now, run.step);
     const written = reply.calls.length > 0 ? [] : callsInText(reply.text, TOOL_NAMES, run.step === 1);
     const calls = [...reply.calls, ...written];
     const text = written.length > 0 ? "" : reply.text.trim();
@@ -67,19 +68,24 @@ export async function runLoop(task: Task): Promise<Finding> {
 }
 
 /** `streamed` is the text that went out in events. */
-async function nextReply(task: Task, messages: Message[], now: string): Promise<{ reply: Reply; streamed: string }> {
+async function nextReply(
+  task: Task,
+  messages: Message[],
+  now: string,
+  step: number,
+): Promise<{ reply: Reply; streamed: string }> {
   const { context, model, briefing, write } = task;
   const { signal } = context.gateway.bounds;
   const system = `${write ? EDIT_RULES : ANSWER_RULES}\n\n${schemaSection(briefing, !context.snapshot)}`;
   const tools = (model.contextTokens < ROOMY_TOKENS ? TOOLS.slice(0, 3) : TOOLS).map(specOf);
+  const fitted = within(messages, 0.8 * model.contextTokens - estimateTokens(system + JSON.stringify(tools)));
   let written = "";
   let streamed = "";
   signal?.throwIfAborted();
   const reply = await model.reply({
     system,
-    addendum: now,
-    messages: within(messages, 0.8 * model.contextTokens - estimateTokens(system + JSON.stringify(tools))),
-    tools,
+    addendum: `${now}\n${stepsRule(task)}`,
+    ...(mustAnswer(task, step) ? { messages: withoutToolMessages(fitted) } : { messages: fitted, tools }),
     signal,
     onText(piece) {
       written += piece;

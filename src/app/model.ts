@@ -17,7 +17,7 @@ export class SessionModel {
   async open(options: Options): Promise<MeteredModel> {
     const { onEvent, baseUrl } = options;
     const model = await openModel(options, options);
-    const { name, contextTokens } = model;
+    const { name } = model;
     if (name !== this.#announced) onEvent?.({ type: "model", name });
     this.#announced = name;
 
@@ -25,7 +25,9 @@ export class SessionModel {
     const usage: Usage = { calls: 0, inputTokens: 0, outputTokens: 0 };
     return {
       name,
-      contextTokens,
+      get contextTokens() {
+        return model.contextTokens;
+      },
       callsTools: model.callsTools && !this.#withoutTools.has(id),
       usage,
       reply: async (request) => {

@@ -69,9 +69,9 @@ export function queryOptions({ settings, attachments, signal, onEvent, confirm }
 
 /** The library's options for a question or an edit. */
 export function modelOptions(context: Context): Options & { model: string | undefined } {
-  const { provider, model, size, baseUrl, contextTokens, modelRefusal } = context.settings;
+  const { provider, model, size, baseUrl, api, contextTokens, modelRefusal } = context.settings;
   if (modelRefusal) throw new UsageError("key_at_risk", modelRefusal);
-  return { ...queryOptions(context), provider, model, size, baseUrl, contextTokens };
+  return { ...queryOptions(context), provider, model, size, baseUrl, api, contextTokens };
 }
 
 /** Runs work that needs the model. If the built-in one lacks its runtime, a person may have it installed, and go on. */

@@ -130,7 +130,7 @@ function anchored(layer: Layer, base: string): Layer {
 function forOneProvider(layers: Layer[]): Layer[] {
   const provider = layers.find((layer) => layer.provider)?.provider;
   return layers.map((layer) => {
-    const { model, baseUrl, contextTokens, ...rest } = layer;
+    const { model, baseUrl, api, contextTokens, ...rest } = layer;
     return layer.provider && layer.provider !== provider ? rest : layer;
   });
 }

@@ -24,6 +24,11 @@ const TABLE = {
   model: { flag: "--model <name>", help: "the provider's model; for local, also a file or folder", kind: text },
   size: { flag: "--size <size>", help: "the provider's big or small model", kind: oneOf("big", "small") },
   baseUrl: { flag: "--base-url <url>", help: "the address of the model's server", kind: webAddress, secret: true },
+  api: {
+    flag: "--api <name>",
+    help: "which of OpenAI's APIs the server speaks: chat or responses",
+    kind: oneOf("chat", "responses"),
+  },
   contextTokens: { flag: "--context-tokens <n>", help: "the size of the model's context", kind: countFrom(1024, 1e8) },
   session: { flag: "--session <name>", help: "the session to continue or start", kind: text },
   store: { flag: "--store <url>", help: "keep sessions in this PostgreSQL database", kind: text, secret: true },

@@ -16,18 +16,24 @@ export function keyAtRisk(
 ): string | undefined {
   const inDotenv = (name: string): boolean => name in dotenv && !(name in real);
   const mayUse = (name: Layer["provider"]): boolean => provider === undefined || provider === name;
-  const routes: [address: string, key: string, taken: boolean][] = [
-    ["PGTALK_BASE_URL", "PGTALK_API_KEY", baseUrlInDotenv && provider !== "local"],
-    ["PGTALK_BASE_URL", "ANTHROPIC_API_KEY", baseUrlInDotenv && provider === "anthropic" && !dotenv.PGTALK_API_KEY],
+  const baseUrlGets = (name: Layer["provider"]): boolean =>
+    baseUrlInDotenv && provider === name && !dotenv.PGTALK_API_KEY;
+  const anthropicKeys = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+  const routes: [address: string, keys: string[], taken: boolean][] = [
+    ["PGTALK_BASE_URL", ["PGTALK_API_KEY"], baseUrlInDotenv && provider !== "local"],
+    ["PGTALK_BASE_URL", anthropicKeys, baseUrlGets("anthropic")],
+    ["PGTALK_BASE_URL", ["OLLAMA_API_KEY"], baseUrlGets("ollama")],
     [
       "OPENAI_BASE_URL",
-      "OPENAI_API_KEY",
+      ["OPENAI_API_KEY"],
       inDotenv("OPENAI_BASE_URL") && mayUse("openai") && (!baseUrl || baseUrl === dotenv.OPENAI_BASE_URL?.trim()),
     ],
-    ["ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY", inDotenv("ANTHROPIC_BASE_URL") && mayUse("anthropic") && !baseUrl],
-    ["HF_ENDPOINT", "HF_TOKEN", inDotenv("HF_ENDPOINT") && (provider === "local" || (!provider && !baseUrl))],
+    ["ANTHROPIC_BASE_URL", anthropicKeys, inDotenv("ANTHROPIC_BASE_URL") && mayUse("anthropic") && !baseUrl],
+    ["OLLAMA_HOST", ["OLLAMA_API_KEY"], inDotenv("OLLAMA_HOST") && mayUse("ollama") && !baseUrl],
+    ["HF_ENDPOINT", ["HF_TOKEN"], inDotenv("HF_ENDPOINT") && (provider === "local" || (!provider && !baseUrl))],
   ];
-  const [address, key] = routes.find(([, key, taken]) => taken && key in real) ?? [];
+  const [address, keys] = routes.find(([, keys, taken]) => taken && keys.some((key) => key in real)) ?? [];
+  const key = keys?.find((name) => name in real);
   return (
     address &&
     `${address} in .env names a server that would be sent the ${key} of your environment. If you trust it, set both in the environment or both in .env; if not, remove that line.`

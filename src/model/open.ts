@@ -5,7 +5,17 @@ import type { Model, ModelContext } from "./model.js";
 export type Provider = "openai" | "anthropic" | "ollama" | "local";
 
 /** A language model object from any AI SDK provider. */
-export type AiSdkModel = LanguageModelV2 | LanguageModelV3;
+export type AiSdkModel = LanguageModelV2 | LanguageModelV3 | LanguageModelV4;
+
+/** By its shape, since the package that declares it needs Node 22. */
+interface LanguageModelV4 {
+  readonly specificationVersion: "v4";
+  readonly provider: string;
+  readonly modelId: string;
+  supportedUrls?: unknown;
+  doGenerate(options: never): PromiseLike<unknown>;
+  doStream(options: never): PromiseLike<unknown>;
+}
 
 export interface ModelOptions {
   /** Unset: OpenAI or Anthropic if its key is in the environment, else a running Ollama, else the built-in model. */
@@ -16,6 +26,8 @@ export interface ModelOptions {
   model?: string | AiSdkModel | undefined;
   /** The provider's server. With no provider, or `openai`, it is any server that speaks Chat Completions. */
   baseUrl?: string | undefined;
+  /** Which of OpenAI's APIs to speak. Unset: `responses` to OpenAI itself, and `chat` (Chat Completions) to others. */
+  api?: "chat" | "responses" | undefined;
   /** Used in place of the key in the environment. */
   apiKey?: string | undefined;
   /** How many tokens the model holds, where pgtalk cannot know or guesses wrong. The built-in model ignores it. */
@@ -57,12 +69,12 @@ export async function chooseProvider(options: NamedOptions, context: ModelContex
   if (/\.gguf$|^\.{0,2}[\\/]|^[a-z]:\\/i.test(model)) return "local";
   if (model.startsWith("claude-")) return "anthropic";
   if (process.env.OPENAI_API_KEY?.trim()) return "openai";
-  if (process.env.ANTHROPIC_API_KEY?.trim()) return "anthropic";
+  if (process.env.ANTHROPIC_API_KEY?.trim() || process.env.ANTHROPIC_AUTH_TOKEN?.trim()) return "anthropic";
   const { ollamaCanServe } = await import("./remote/ollama-models.js");
   return (await ollamaCanServe(options, context)) ? "ollama" : "local";
 }
 
-function validate({ provider, size, model, contextTokens }: ModelOptions): void {
+function validate({ provider, size, model, api, contextTokens }: ModelOptions): void {
   const refuse = (message: string) => {
     throw new UsageError("invalid_option", message);
   };
@@ -70,6 +82,7 @@ function validate({ provider, size, model, contextTokens }: ModelOptions): void 
     refuse(`There is no provider "${provider}". Choose one of ${PROVIDERS.join(", ")}.`);
   }
   if (size !== undefined && size !== "big" && size !== "small") refuse(`The size is big or small, not "${size}".`);
+  if (api !== undefined && api !== "chat" && api !== "responses") refuse(`The API is chat or responses, not "${api}".`);
   if (model !== undefined && typeof model !== "string" && !(model?.doStream ?? model?.doGenerate)) {
     refuse("The model must be a name, or a language model object from an AI SDK provider.");
   }

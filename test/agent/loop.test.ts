@@ -112,7 +112,17 @@ describe("a model that", () => {
     expect(model.events.filter(({ type }) => type === "query")).toHaveLength(1);
   });
 
-  test("never stops querying is stopped after maxSteps", async () => {
+  test("is still querying is told its steps, and answers at the last with no tools", async () => {
+    const script = (body) => (body.tools ? { sql: `SELECT ${body.messages.length}00 AS n` } : "It is 400.");
+    const { result, requests, system } = await ask(db, "Go on.", script, { maxSteps: 3 });
+    expect(result).toMatchObject({ answer: "It is 400.", warnings: [], usage: { calls: 3 } });
+    expect(system()).toContain("at most 3 steps");
+    expect(requests[2].messages.slice(1)).toEqual([
+      { role: "user", content: expect.stringMatching(/^Go on\..*n\n200.*n\n400.*last step/s) },
+    ]);
+  });
+
+  test("calls a tool even at its last step is stopped", async () => {
     const model = await scripted(() => ({ sql: `SELECT ${model.requests.length}` }));
     await expect(answer(db, "Go on.", { ...model.options, maxSteps: 3 })).rejects.toThrow("no answer after 3 steps");
     expect(model.requests).toHaveLength(3);

@@ -6,7 +6,7 @@ import { afterAll } from "vitest";
 
 // No test may meet the developer's own database, keys, models or chats.
 for (const name of Object.keys(process.env)) {
-  if (/^(PG|DB_|DATABASE_URL$|OPENAI_|ANTHROPIC_|OLLAMA_)/.test(name)) delete process.env[name];
+  if (/^(PG|DB_|DATABASE_URL$|OPENAI_|ANTHROPIC_|OLLAMA_)|_proxy$/i.test(name)) delete process.env[name];
 }
 const home = mkdtempSync(join(tmpdir(), "pgtalk-home-"));
 process.env.PGTALK_HOME = home;

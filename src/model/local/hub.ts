@@ -2,8 +2,9 @@ import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ModelError, messageOf } from "../../errors.js";
+import { ModelError, messageOf, PgtalkError } from "../../errors.js";
 import type { ModelContext } from "../model.js";
+import { proxiedFetch } from "../proxy.js";
 
 export interface HubFile {
   repo: string;
@@ -16,15 +17,20 @@ export interface HubFile {
 const TRIES = 4;
 const STALL_MS = 300_000;
 
-/** The files at the top of a model's repository. */
-export async function listFiles(repo: string, { signal }: ModelContext): Promise<HubFile[]> {
+/** The files at the top of a model's repository, and in those of its folders whose names match `folders`. */
+export async function listFiles(repo: string, folders: RegExp, { signal }: ModelContext): Promise<HubFile[]> {
   type Entry = { type: string; path: string; size: number; lfs?: { oid: string } };
-  return persist(repo, signal, async (attempt) => {
-    const response = await get(repo, `api/models/${repo}/tree/main`, {}, attempt.signal);
-    return ((await response.json()) as Entry[])
-      .filter(({ type, path }) => type === "file" && /^\w[\w.+-]*$/.test(path))
-      .map(({ path, size, lfs }) => ({ repo, path, size, sha256: lfs?.oid }));
-  });
+  const list = (folder: string): Promise<Entry[]> =>
+    persist(repo, signal, async (attempt) => {
+      const response = await get(repo, `api/models/${repo}/tree/main${folder}`, {}, attempt.signal);
+      return ((await response.json()) as Entry[]).filter(({ path }) => /^\w[\w.+-]*(\/\w[\w.+-]*)?$/.test(path));
+    });
+  const top = await list("");
+  const wanted = top.filter(({ type, path }) => type === "directory" && folders.test(path));
+  return [top, ...(await Promise.all(wanted.map(({ path }) => list(`/${path}`))))]
+    .flat()
+    .filter(({ type }) => type === "file")
+    .map(({ path, size, lfs }) => ({ repo, path, size, sha256: lfs?.oid }));
 }
 
 /** Fetches a file, going on from where an earlier try stopped. `target` exists only once it is whole and checked. */
@@ -75,7 +81,7 @@ async function get(repo: string, path: string, headers: Record<string, string>, 
   const endpoint = (process.env.HF_ENDPOINT || "https://huggingface.co").replace(/\/+$/, "");
   const token = process.env.HF_TOKEN?.trim();
   // fetch drops the token when the hub redirects to another host.
-  const response = await fetch(`${endpoint}/${path}`, {
+  const response = await proxiedFetch(`${endpoint}/${path}`, {
     headers: token ? { ...headers, authorization: `Bearer ${token}` } : headers,
     signal,
   });
@@ -106,7 +112,7 @@ async function persist<T>(
       });
     } catch (error) {
       signal?.throwIfAborted();
-      if (error instanceof ModelError) throw error;
+      if (error instanceof PgtalkError) throw error;
       if (idle >= TRIES || tries >= TRIES * 5) {
         const token = process.env.HF_TOKEN?.trim();
         const reason = messageOf((error as Error).cause ?? error);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { readdir, rm, stat, writeFile } from "node:fs/promises";
-import { basename, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { ModelError } from "../../errors.js";
 import { makePrivateFolder } from "../../files/files.js";
 import { folder } from "../../files/folders.js";
@@ -15,6 +15,7 @@ const DEFAULTS = {
 };
 const FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 const QUANTISATIONS = [/q4_k_m/i, /q4_0/i, /q8_0/i, /./];
+const PART = /-(\d{5})-of-(\d{5})\.gguf$/;
 const TO_CONVERT = /^(config\.json|tokenizer\.json|tokenizer_config\.json|chat_template\.jinja|model.*\.safetensors)$/;
 
 export interface LocalOptions {
@@ -45,9 +46,19 @@ function cached(repo: string): string {
   return folder("cache", "models", `${repo.replace("/", "--")}.gguf`);
 }
 
+/** The file to load, if the model is there: the whole of it, or the first of its parts, by which llama.cpp finds the rest. */
+function onDisk(path: string): string | undefined {
+  if (existsSync(path)) return path;
+  const names = existsSync(dirname(path)) ? readdirSync(dirname(path)) : [];
+  const first = names.find(
+    (name) => PART.exec(name)?.[1] === "00001" && name.replace(PART, ".gguf") === basename(path),
+  );
+  return first && join(dirname(path), first);
+}
+
 async function defaultWeights(repo: string, context: ModelContext): Promise<Weights> {
   const refused = `${cached(repo)}.refused`;
-  if (existsSync(refused) && !existsSync(cached(repo))) return fromHub(FALLBACK, context);
+  if (existsSync(refused) && !onDisk(cached(repo))) return fromHub(FALLBACK, context);
   try {
     return await fromHub(repo, context);
   } catch (error) {
@@ -62,14 +73,18 @@ async function defaultWeights(repo: string, context: ModelContext): Promise<Weig
 async function fromHub(repo: string, context: ModelContext): Promise<Weights> {
   const path = cached(repo);
   await makeOnce(path, context, async () => {
-    const files = await listFiles(repo, context);
-    const ready = chooseGguf(files);
-    if (ready) return download(ready, path, context);
+    const files = await listFiles(repo, /q4_k_m|q4_0|q8_0/i, context);
+    const parts = chooseGguf(files);
+    // The first part comes last, so that a model is whole once that is there.
+    for (const part of parts.toReversed()) {
+      await download(part, path.replace(/\.gguf$/, PART.exec(part.path)?.[0] ?? ".gguf"), context);
+    }
+    if (parts.length > 0) return;
 
     const needed = files.filter((file) => TO_CONVERT.test(file.path));
     const tensors = needed.filter((file) => file.path.endsWith(".safetensors"));
     if (tensors.length === 0) {
-      throw new ModelError("model_unsupported", `${repo} has neither safetensors nor a GGUF in one file.`);
+      throw new ModelError("model_unsupported", `${repo} has neither safetensors nor a GGUF.`);
     }
     const source = `${path}.source`;
     const fetchAll = async (list: HubFile[]) => {
@@ -84,12 +99,23 @@ async function fromHub(repo: string, context: ModelContext): Promise<Weights> {
     await convert(source, path, repo, context);
     await rm(source, { recursive: true });
   });
-  return { name: basename(repo).replace(/-GGUF$/i, ""), path };
+  return { name: basename(repo).replace(/-GGUF$/i, ""), path: onDisk(path) ?? path };
 }
 
-function chooseGguf(files: HubFile[]): HubFile | undefined {
-  const whole = files.filter(({ path }) => /\.gguf$/i.test(path) && !/-of-\d+\.gguf$|mmproj/i.test(path));
-  return QUANTISATIONS.flatMap((kind) => whole.filter(({ path }) => kind.test(path)))[0];
+/** The files of the best quantisation: one if the repository has it whole, or else its parts in order. */
+function chooseGguf(files: HubFile[]): HubFile[] {
+  const ggufs = files.filter(({ path }) => /\.gguf$/i.test(path) && !/mmproj|imatrix\.gguf$/i.test(path));
+  const whole = ggufs.filter(({ path }) => !PART.test(path)).map((file) => [file]);
+  const split = ggufs.flatMap(({ path }) => {
+    const [, number, count] = PART.exec(path) ?? [];
+    const parts = ggufs.filter((other) => other.path.replace(PART, "-$2") === path.replace(PART, "-$2"));
+    return number === "00001" && parts.length === Number(count)
+      ? [parts.sort((a, b) => a.path.localeCompare(b.path))]
+      : [];
+  });
+  return (
+    QUANTISATIONS.flatMap((kind) => [...whole, ...split].filter(([first]) => kind.test(first?.path ?? "")))[0] ?? []
+  );
 }
 
 async function fromFolder(source: string, context: ModelContext): Promise<Weights> {
@@ -105,8 +131,8 @@ async function fromFolder(source: string, context: ModelContext): Promise<Weight
 }
 
 async function makeOnce(path: string, context: ModelContext, make: () => Promise<void>): Promise<void> {
-  if (existsSync(path)) return;
+  if (onDisk(path)) return;
   await alone(path, context, async () => {
-    if (!existsSync(path)) await make();
+    if (!onDisk(path)) await make();
   });
 }

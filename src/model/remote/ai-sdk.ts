@@ -8,15 +8,8 @@ import type {
 import type { Message, Model, ModelContext, ModelRequest, ToolCall } from "../model.js";
 import type { AiSdkModel, ModelOptions } from "../open.js";
 import { brokenOff, refusalOf, type Server } from "./faults.js";
-import {
-  type Attempt,
-  DEFAULT_REPLY_TOKENS,
-  declined,
-  inputObject,
-  type Outcome,
-  remoteModel,
-  toolCall,
-} from "./remote.js";
+import type { Replay } from "./reasoning.js";
+import { type Attempt, declined, inputObject, type Outcome, outputLimit, remoteModel, toolCall } from "./remote.js";
 import { contextOf } from "./sizes.js";
 
 type Said = Extract<LanguageModelV3Message, { role: "assistant" }>["content"];
@@ -24,46 +17,53 @@ type Block = Extract<Said[number], { text: string }>;
 type Part = LanguageModelV3StreamPart | LanguageModelV3Content;
 type Finish = Extract<Part, { type: "finish" }>;
 
-/** `Reply.raw`: the reply with its signatures and encrypted reasoning, which only the same model may be shown. */
-interface Raw {
-  from: string;
-  content: Said;
+interface SdkModel {
+  model: AiSdkModel;
+  name: string;
+  server: Server;
+  /** Whether to leave room in the output limit for reasoning. */
+  reasons?: boolean;
+  /** Sends the requests that share a system prompt to the same cache at OpenAI. */
+  cacheKey?(system: string): string;
 }
 
-const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } };
-
-const nameOf = ({ provider = "custom", modelId = "model" }: AiSdkModel) => `${provider} ${modelId}`;
+const ANTHROPIC_BREAKPOINT = { anthropic: { cacheControl: { type: "ephemeral" } } };
+const OPENAI_BREAKPOINT = { openai: { promptCacheBreakpoint: { mode: "explicit" } } };
+/** These cache only up to the last message or a breakpoint. Older models find any prefix, and refuse the field. */
+const TAKES_BREAKPOINT = /^gpt-(5\.([6-9]|\d\d)|[6-9])/;
 
 export function openAiSdkModel(model: AiSdkModel, options: ModelOptions, context: ModelContext): Model {
-  const name = nameOf(model);
-  const server = { label: name };
-  const contextTokens = options.contextTokens ?? contextOf(name.slice(name.indexOf(" ") + 1));
-  // Versions 2 and 3 differ, as far as pgtalk uses them, only in the shapes that `outcomeOf` reads.
-  const send = (request: ModelRequest, attempt: Attempt) =>
-    sendThrough(model as LanguageModelV3, request, attempt, server);
-  return remoteModel({ name, contextTokens, callsTools: true, server, send }, context);
+  const name = `${model.provider ?? "custom"} ${model.modelId ?? "model"}`;
+  return openThroughSdk({ model, name, server: { label: name } }, options, context);
 }
 
 /** Calls a provider's model object itself: the `ai` package is slow to load, and prints warnings. */
-export async function sendThrough(
-  model: LanguageModelV3,
-  request: ModelRequest,
-  attempt: Attempt,
-  server: Server,
-  openai: Record<string, string> = {},
-): Promise<Outcome> {
+export function openThroughSdk(sdk: SdkModel, options: ModelOptions, context: ModelContext): Model {
+  const { name, server, reasons } = sdk;
+  // Versions 2, 3 and 4 differ, as far as pgtalk uses them, only in the shapes that `outcomeOf` reads.
+  const model = sdk.model as LanguageModelV3;
+  const contextTokens = options.contextTokens ?? contextOf(model.modelId ?? "");
+  const send = (request: ModelRequest, attempt: Attempt): Promise<Outcome> => {
+    const maxOutputTokens = attempt.unlimited ? undefined : outputLimit(request, contextTokens, reasons);
+    const parts = partsOf(model, { ...callOptions(sdk, request), maxOutputTokens, abortSignal: attempt.signal });
+    return readReply(parts, attempt, server);
+  };
+  return remoteModel({ name, contextTokens, callsTools: true, server, send }, context);
+}
+
+function callOptions({ model, cacheKey }: SdkModel, request: ModelRequest): LanguageModelV3CallOptions {
   const { system, addendum, examples = [], messages, tools = [] } = request;
-  const from = nameOf(model);
   const cachedToEnd = (list: Message[]) =>
     list.map((message, at) => ({
-      ...toMessage(message, from),
-      ...(at === list.length - 1 && { providerOptions: CACHED }),
+      ...toMessage(message),
+      ...(at === list.length - 1 && { providerOptions: ANTHROPIC_BREAKPOINT }),
     }));
+  const afterSchema = { ...ANTHROPIC_BREAKPOINT, ...(TAKES_BREAKPOINT.test(model.modelId) && OPENAI_BREAKPOINT) };
   // OpenAI's strict mode, its default, would make every optional argument of a tool required.
-  const lax = from.startsWith("openai.responses") && { strict: false };
-  const options: LanguageModelV3CallOptions = {
+  const lax = /^(openai|azure)\.responses/.test(model.provider) && { strict: false };
+  return {
     prompt: [
-      { role: "system", content: system, providerOptions: CACHED },
+      { role: "system", content: system, providerOptions: afterSchema },
       ...(addendum ? [{ role: "system" as const, content: addendum }] : []),
       ...cachedToEnd(examples),
       ...cachedToEnd(messages),
@@ -72,20 +72,20 @@ export async function sendThrough(
       tools: tools.map(({ parameters, ...tool }) => ({ type: "function", ...tool, inputSchema: parameters, ...lax })),
       toolChoice: { type: "auto" },
     }),
-    maxOutputTokens: request.maxTokens ?? DEFAULT_REPLY_TOKENS,
-    abortSignal: attempt.signal,
-    providerOptions: { openai: { store: false, ...openai } },
+    providerOptions: { openai: { store: false, ...(cacheKey && { promptCacheKey: cacheKey(system) }) } },
   };
+}
 
+async function readReply(parts: AsyncIterable<Part>, attempt: Attempt, server: Server): Promise<Outcome> {
   const content: Said = [];
   const open = new Map<unknown, Block>();
   const calls: ToolCall[] = [];
   let finish: Finish | undefined;
-  for await (const part of partsOf(model, options)) {
+  for await (const part of parts) {
     attempt.signal.throwIfAborted();
     attempt.alive();
     const providerOptions = "providerMetadata" in part ? part.providerMetadata : undefined;
-    const [type] = part.type.split("-");
+    const type = part.type.replace(/-(start|delta|end)$/, "");
     if (type === "text" || type === "reasoning") {
       const key = "id" in part ? `${type} ${part.id}` : part;
       const block: Block = open.get(key) ?? { type, text: "" };
@@ -99,12 +99,15 @@ export async function sendThrough(
       const call = toolCall(part.toolCallId, part.toolName, part.input);
       calls.push(call);
       content.push({ ...toCallPart(call), providerOptions });
+    } else if (type === "custom" || type === "reasoning-file") {
+      // Version 4 has these for what a provider wants back.
+      content.push({ ...part, providerOptions } as Said[number]);
     } else if (part.type === "error") {
       throw part.error instanceof Error ? part.error : refusalOf(part.error);
     } else if (part.type === "finish") finish = part;
   }
   const said = content.filter((part) => part.type !== "text" || part.text !== "");
-  const raw: Raw | undefined = said.some((part) => part.providerOptions) ? { from, content: said } : undefined;
+  const raw = said.some((part) => part.providerOptions || part.type === "reasoning") ? said : undefined;
   return { calls, raw, ...outcomeOf(finish, server) };
 }
 
@@ -136,7 +139,7 @@ function outcomeOf(finish: Finish | undefined, server: Server): Omit<Outcome, "c
   return { cutOff: reason === "length", inputTokens: count(finish.usage?.inputTokens), outputTokens };
 }
 
-function toMessage(message: Message, from: string): LanguageModelV3Message {
+function toMessage(message: Message): LanguageModelV3Message {
   const text = message.text ? [{ type: "text" as const, text: message.text }] : [];
   if (message.role === "user") return { role: "user", content: text };
   if (message.role === "tool") {
@@ -145,11 +148,17 @@ function toMessage(message: Message, from: string): LanguageModelV3Message {
     return { role: "tool", content: [{ type: "tool-result", toolCallId, toolName, output }] };
   }
   const { calls = [] } = message;
-  const raw = message.raw as Raw | undefined;
+  const { reasoning: said, stale } = (message.raw ?? {}) as Partial<Replay<Said>>;
   // Calls that the caller dropped or added, as after a reply that was cut off, must match the results that follow.
-  const ids = raw?.from === from && raw.content.flatMap((part) => (part.type === "tool-call" ? part.toolCallId : []));
-  if (raw && ids && ids.join() === calls.map(({ id }) => id).join()) return { role: "assistant", content: raw.content };
+  const ids = said?.flatMap((part) => (part.type === "tool-call" ? part.toolCallId : []));
+  if (said && ids?.join() === calls.map(({ id }) => id).join()) {
+    return { role: "assistant", content: stale ? said.filter((part) => !isClaudeThinking(part)) : said };
+  }
   return { role: "assistant", content: [...text, ...calls.map(toCallPart)] };
+}
+
+function isClaudeThinking({ type, providerOptions = {} }: Said[number]): boolean {
+  return type === "reasoning" && Object.keys(providerOptions).some((provider) => /anthropic|bedrock/i.test(provider));
 }
 
 function toCallPart(call: ToolCall) {

@@ -1,39 +1,46 @@
 import { createHash } from "node:crypto";
 import { ModelError } from "../../errors.js";
-import type { Model, ModelContext, ModelRequest } from "../model.js";
+import type { Model, ModelContext } from "../model.js";
 import type { NamedOptions } from "../open.js";
-import { sendThrough } from "./ai-sdk.js";
+import { openThroughSdk } from "./ai-sdk.js";
 import { openCompatible } from "./chat-completions.js";
 import type { Server } from "./faults.js";
-import { parseUrl } from "./http.js";
-import { type Attempt, DEFAULT_REPLY_TOKENS, remoteModel } from "./remote.js";
-import { contextOf, HOSTED_MODELS } from "./sizes.js";
+import { type Endpoint, keyHeaders, parseUrl, urlOf } from "./http.js";
+import { HOSTED_MODELS } from "./sizes.js";
+import { fetchEvents } from "./streams.js";
 
-/** The output limit of these providers counts reasoning too, which the caller's limit is not meant to. */
-const REASONING_TOKENS = 12_000;
+/** Azure's portal gives the address of a route, where others give the base. */
+const ROUTE = /\/(responses|chat\/completions)\/*$/;
 
-const setting = (name: string) => process.env[name]?.trim() || undefined;
+const setting = (name: string): string | undefined => process.env[name]?.trim() || undefined;
 
-/** OpenAI itself by its Responses API, or any other server by Chat Completions. */
+/** OpenAI itself by its Responses API, and any other server by Chat Completions, unless `api` chooses. */
 export async function openOpenAi(options: NamedOptions, context: ModelContext): Promise<Model> {
   const address = options.baseUrl || setting("OPENAI_BASE_URL") || "https://api.openai.com/v1";
   const base = parseUrl(address, options.baseUrl ? "The base URL" : "OPENAI_BASE_URL");
-  const official = base.origin === "https://api.openai.com";
+  const official = /^https:\/\/(\w+\.)?api\.openai\.com$/.test(base.origin);
+  const api = options.api ?? (official || ROUTE.exec(base.pathname)?.[1] === "responses" ? "responses" : "chat");
+  base.pathname = official ? "/v1" : base.pathname.replace(ROUTE, "");
   // The key in the environment is for OpenAI, or for the server that the environment names beside it.
   const key = options.apiKey ?? (official || address === setting("OPENAI_BASE_URL") ? setting("OPENAI_API_KEY") : "");
   const usual = HOSTED_MODELS.openai[options.size ?? "big"];
-  if (!official) return openCompatible({ base, key }, usual, options, context);
-
   const id = options.model ?? usual;
-  const server = maker("OpenAI", "OPENAI_API_KEY", key, id);
+  const endpoint = { base, key };
+  const server = official ? maker("OpenAI", "OPENAI_API_KEY", key, id) : compatibleServer(endpoint, options, api);
+  if (api === "chat") return openCompatible({ endpoint, server, usual }, options, context);
+
   const { createOpenAI } = await import("@ai-sdk/openai");
-  const model = createOpenAI({ apiKey: key, baseURL: `${base.origin}/v1` }).responses(id);
-  const send = (request: ModelRequest, attempt: Attempt) =>
-    sendThrough(model, withRoomToReason(request), attempt, server, {
-      promptCacheKey: createHash("sha256").update(request.system).digest("hex").slice(0, 32),
-    });
-  const contextTokens = options.contextTokens ?? contextOf(id);
-  return remoteModel({ name: `openai ${id}`, contextTokens, callsTools: true, server, send }, context);
+  const url = Object.assign(urlOf(base, "responses"), { username: "", password: "" });
+  // The SDK can neither keep a query in the address, nor send Azure's header, nor send no key.
+  const headers = { "user-agent": "pgtalk", "content-type": "application/json" };
+  const model = createOpenAI({
+    apiKey: "unused",
+    baseURL: base.origin,
+    fetch: (_, init) => fetchEvents(url, { ...init, headers: { ...headers, ...keyHeaders(endpoint) } }),
+  }).responses(id);
+  const name = `openai ${id}${official ? "" : ` at ${base.origin}`}`;
+  const cacheKey = (system: string): string => createHash("sha256").update(system).digest("hex").slice(0, 32);
+  return openThroughSdk({ model, name, server, reasons: true, cacheKey }, options, context);
 }
 
 export async function openAnthropic(options: NamedOptions, context: ModelContext): Promise<Model> {
@@ -43,17 +50,27 @@ export async function openAnthropic(options: NamedOptions, context: ModelContext
     options.baseUrl ? "The base URL" : "ANTHROPIC_BASE_URL",
   );
   const where = address ? ` at ${base.origin}` : "";
-  const key = options.apiKey ?? setting("ANTHROPIC_API_KEY");
+  // A gateway takes a bearer token. If both are set, the token is for the gateway and the key for Anthropic itself.
+  const apiKey =
+    options.apiKey ?? (address && setting("ANTHROPIC_AUTH_TOKEN") ? undefined : setting("ANTHROPIC_API_KEY"));
+  const authToken = apiKey ? undefined : setting("ANTHROPIC_AUTH_TOKEN");
   const id = options.model ?? HOSTED_MODELS.anthropic[options.size ?? "big"];
-  const server = maker(`Anthropic${where}`, "ANTHROPIC_API_KEY", key, id);
+  const server = maker(
+    `Anthropic${where}`,
+    authToken ? "ANTHROPIC_AUTH_TOKEN" : "ANTHROPIC_API_KEY",
+    apiKey ?? authToken,
+    id,
+  );
   const { createAnthropic } = await import("@ai-sdk/anthropic");
   // Anthropic's own clients take the address without /v1, and the AI SDK with it.
   const baseURL = `${base.origin}${base.pathname.replace(/(\/v1)?\/*$/, "")}/v1`;
-  const model = createAnthropic({ apiKey: key, baseURL }).messages(id);
-  const send = (request: ModelRequest, attempt: Attempt) =>
-    sendThrough(model, withRoomToReason(request), attempt, server);
-  const contextTokens = options.contextTokens ?? contextOf(id);
-  return remoteModel({ name: `anthropic ${id}${where}`, contextTokens, callsTools: true, server, send }, context);
+  const model = createAnthropic({
+    apiKey,
+    authToken,
+    baseURL,
+    fetch: (url, init) => fetchEvents(String(url), init),
+  }).messages(id);
+  return openThroughSdk({ model, name: `anthropic ${id}${where}`, server, reasons: true }, options, context);
 }
 
 function maker(label: string, variable: string, key: string | undefined, id: string): Server {
@@ -65,6 +82,12 @@ function maker(label: string, variable: string, key: string | undefined, id: str
   return { label, key, advice };
 }
 
-function withRoomToReason(request: ModelRequest): ModelRequest {
-  return { ...request, maxTokens: (request.maxTokens ?? DEFAULT_REPLY_TOKENS) + REASONING_TOKENS };
+function compatibleServer({ base, key }: Endpoint, { baseUrl }: NamedOptions, api: NamedOptions["api"]): Server {
+  const advice = {
+    model_auth: baseUrl
+      ? "Give this server's key as the apiKey option or PGTALK_API_KEY: OPENAI_API_KEY is not sent to a base URL."
+      : "Check OPENAI_API_KEY and OPENAI_BASE_URL.",
+    model_not_found: `Check the model's name, and the base URL, which usually ends in /v1.${api === "responses" ? " If the server lacks the Responses API, use --api chat." : ""}`,
+  };
+  return { label: `The server at ${base.origin}`, key, advice };
 }

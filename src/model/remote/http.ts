@@ -1,11 +1,27 @@
 import type { IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { UsageError } from "../../errors.js";
-import { Refusal, refusalOf } from "./faults.js";
+import { proxiedFetch, proxyFor } from "../proxy.js";
+import { brokenOff, Refusal, refusalOf } from "./faults.js";
 
 export interface Endpoint {
   base: URL;
   key?: string | undefined;
+}
+
+export interface HttpResponse {
+  status: number;
+  statusText: string | undefined;
+  headers: Record<string, unknown>;
+  body: Readable;
+}
+
+interface HttpRequest {
+  method: string;
+  headers: Record<string, string>;
+  body: string | undefined;
+  signal: AbortSignal | undefined;
 }
 
 /** `setting` names where the address came from. The address is not echoed, as it may hold a password. */
@@ -15,70 +31,83 @@ export function parseUrl(address: string, setting: string): URL {
   throw new UsageError("invalid_option", `${setting} must be a URL that starts with http:// or https://.`);
 }
 
-/**
- * A GET, or a POST of `body` as JSON. This is node:http because fetch takes longer to load than a local server takes
- * to answer, and gives up on one that needs five minutes for a long prompt.
- */
-export async function call(endpoint: Endpoint, path: string, signal?: AbortSignal, body?: object) {
-  const url = new URL(endpoint.base);
-  url.pathname = `${url.pathname.replace(/\/+$/, "")}/${path}`;
-  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+/** The address of one route. The base's query stays, as Azure keeps its `api-version` there. */
+export function urlOf(base: URL, path: string): URL {
+  return Object.assign(new URL(base), { pathname: `${base.pathname.replace(/\/+$/, "")}/${path}` });
+}
+
+/** Azure's dated API takes a key in a header of its own, and a Microsoft Entra token, which is a JWT, as a bearer. */
+export function keyHeaders({ base, key }: Endpoint): Record<string, string> {
+  if (!key) {
+    const login = decodeURIComponent(`${base.username}:${base.password}`);
+    return login === ":" ? {} : { authorization: `Basic ${Buffer.from(login).toString("base64")}` };
+  }
+  const azure = base.searchParams.has("api-version") || /\.azure(\.(com|us|cn)|-api\.net)$/.test(base.hostname);
+  return azure && !key.startsWith("eyJ") ? { "api-key": key } : { authorization: `Bearer ${key}` };
+}
+
+/** A GET, or a POST of `json`. A status of 300 or more is thrown as a `Refusal`. */
+export async function call(
+  endpoint: Endpoint,
+  path: string,
+  signal?: AbortSignal,
+  json?: object,
+): Promise<HttpResponse> {
+  const url = Object.assign(urlOf(endpoint.base, path), { username: "", password: "" });
   const headers = {
     "user-agent": "pgtalk",
-    ...(body && { "content-type": "application/json" }),
-    ...(endpoint.key && { authorization: `Bearer ${endpoint.key}` }),
+    ...(json && { "content-type": "application/json" }),
+    ...keyHeaders(endpoint),
   };
-  const response = await new Promise<IncomingMessage>((resolve, reject) => {
+  const request = { method: json ? "POST" : "GET", headers, body: json && JSON.stringify(json), signal };
+  const response = await (proxyFor(url) ? sendByProxy(url, request) : sendDirectly(url, request));
+  if (response.status < 300) return response;
+  const said = await text(response.body);
+  throw refusalOf(parseJson(said) ?? (said || (response.statusText ?? "")), response.status, response.headers);
+}
+
+/** fetch takes longer to load than a local server takes to answer, and gives up on one that needs five minutes. */
+async function sendDirectly(url: URL, { method, headers, body, signal }: HttpRequest): Promise<HttpResponse> {
+  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const incoming = await new Promise<IncomingMessage>((resolve, reject) => {
     signal?.throwIfAborted();
-    const sending = request(url, { method: body ? "POST" : "GET", headers }, resolve).on("error", reject);
+    const sending = request(url, { method, headers }, resolve).on("error", reject);
     // Node's own `signal` option raises an uncaught error on the socket if the whole response has already arrived.
     const hangUp = () => sending.destroy();
     signal?.addEventListener("abort", hangUp);
-    sending.on("close", () => signal?.removeEventListener("abort", hangUp)).end(body && JSON.stringify(body));
+    sending.on("close", () => signal?.removeEventListener("abort", hangUp)).end(body);
   });
-  const { statusCode = 500, statusMessage } = response;
-  if (statusCode < 300) return response;
-  const said = await text(response);
-  throw refusalOf(parse(said) ?? (said || statusMessage), statusCode, response.headers);
+  const { statusCode: status = 500, statusMessage: statusText } = incoming;
+  return { status, statusText, headers: incoming.headers, body: incoming };
 }
 
-export async function readJson<T>(response: IncomingMessage): Promise<T> {
-  return checked(await text(response));
+async function sendByProxy(url: URL, request: HttpRequest): Promise<HttpResponse> {
+  const { status, statusText, headers, body } = await proxiedFetch(url, { ...request, redirect: "manual" });
+  return {
+    status,
+    statusText,
+    headers: Object.fromEntries(headers),
+    body: body ? Readable.fromWeb(body) : Readable.from([]),
+  };
 }
 
-/** Each object of a stream of server-sent events or of JSON lines. "[DONE]" comes as itself. */
-export async function* readStream<T>(response: IncomingMessage, alive: () => void): AsyncGenerator<T | "[DONE]"> {
-  const read = (lines: string[]) =>
-    lines
-      .filter((line) => line.trim() !== "" && !/^(event|id|retry)?:/.test(line))
-      .map((line) =>
-        line
-          .replace(/^data:/, "")
-          .replace(/^error:(.*)/s, '{"error":$1}')
-          .trim(),
-      )
-      .filter((data) => data !== "");
-  const decode = (data: string) => (data === "[DONE]" ? data : checked<T>(data));
-  let rest = "";
-  for await (const chunk of response.setEncoding("utf8")) {
-    alive();
-    const lines = `${rest}${chunk}`.split("\n");
-    rest = lines.pop() ?? "";
-    for (const data of read(lines)) yield decode(data);
-  }
-  for (const data of read([rest])) yield decode(data);
+export async function readJson<T>({ body }: HttpResponse): Promise<T> {
+  return checked(await text(body));
 }
 
-function checked<T>(json: string): T {
-  const value = parse(json) as { error?: unknown } | undefined;
+/** The object that a server sent, unless that is an error. */
+export function checked<T>(json: string): T {
+  const value = parseJson(json) as { error?: unknown } | undefined;
+  if (value === undefined && /^\s*[{[]/.test(json)) throw brokenOff();
   if (typeof value !== "object" || value === null) {
     throw new Refusal(`it sent something other than JSON, so the base URL may be wrong: ${json}`, 200);
   }
-  if (value.error) throw refusalOf(value);
+  // Gemini wraps an error in a list.
+  if ((Array.isArray(value) ? value[0] : value)?.error) throw refusalOf(value);
   return value as T;
 }
 
-function parse(json: string): unknown {
+export function parseJson(json: string): unknown {
   try {
     return JSON.parse(json);
   } catch {

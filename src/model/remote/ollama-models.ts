@@ -47,11 +47,12 @@ export function ollamaEndpoint({ baseUrl, apiKey }: NamedOptions): Endpoint {
   if (bare && !/:\d+(\/|$)/.test(address)) base.port = "11434";
   if (base.hostname === "0.0.0.0") base.hostname = "127.0.0.1";
   base.pathname = base.pathname.replace(/\/(v1|api)\/?$/, "");
-  return { base, key: apiKey };
+  return { base, key: apiKey ?? process.env.OLLAMA_API_KEY?.trim() };
 }
 
 export function ollamaServer({ base, key }: Endpoint, model = SUGGESTED): Server {
   const advice = {
+    model_auth: 'Check OLLAMA_API_KEY, or run "ollama signin" for a cloud model on a local Ollama.',
     model_unreachable: 'Start it with "ollama serve", or set OLLAMA_HOST to where it runs.',
     model_not_found: `Fetch it with "ollama pull ${model}".`,
     model_context_exceeded: "Ask something shorter, start a new chat, or raise contextTokens if the model holds more.",

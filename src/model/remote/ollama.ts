@@ -1,11 +1,13 @@
 import { ModelError } from "../../errors.js";
 import { type Message, type Model, type ModelContext, type ModelRequest, systemText, type ToolCall } from "../model.js";
 import type { NamedOptions } from "../open.js";
-import { functionTools } from "./chat-completions.js";
+import { functionTools } from "./chat-messages.js";
 import { brokenOff, diagnose } from "./faults.js";
-import { call, readStream } from "./http.js";
+import { call } from "./http.js";
 import { findOllamaModel, type OllamaModel, ollamaEndpoint, ollamaServer } from "./ollama-models.js";
+import type { Replay } from "./reasoning.js";
 import { type Attempt, inputObject, type Outcome, promptTokens, remoteModel, toolCall } from "./remote.js";
+import { readLines } from "./streams.js";
 import { withoutThinking } from "./thinking.js";
 
 /** Many models claim 128,000 tokens or more, which few machines have the memory or the patience for. */
@@ -14,7 +16,11 @@ const REPLY_TOKENS = 2048;
 const STALL_MS = 900_000;
 
 interface Chunk {
-  message?: { content?: string; tool_calls?: { id?: string; function: { name: string; arguments?: unknown } }[] };
+  message?: {
+    content?: string;
+    thinking?: string;
+    tool_calls?: { id?: string; function: { name: string; arguments?: unknown } }[];
+  };
   done?: boolean;
   done_reason?: string;
   prompt_eval_count?: number;
@@ -42,7 +48,7 @@ export async function openOllama(options: NamedOptions, context: ModelContext): 
     const size = Math.min(model.contextSize, contextTokens);
     try {
       const response = await call(endpoint, "api/chat", attempt.signal, requestBody(request, model, size));
-      const outcome = await readReply(readStream(response, attempt.alive), attempt);
+      const outcome = await readReply(readLines(response.body, attempt.alive), attempt);
       // An Ollama too old to know `truncate` cuts the prompt down to the context, which this gives away.
       if ((outcome.inputTokens ?? 0) >= size - 1) throw tooLong();
       return outcome;
@@ -95,22 +101,22 @@ function toMessage(message: Message): object {
     id: call.id,
     function: { name: call.name, arguments: inputObject(call) },
   }));
-  return { role, content, tool_calls };
+  return { role, content, thinking: (message.raw as Replay<string> | undefined)?.reasoning, tool_calls };
 }
 
-async function readReply(chunks: AsyncIterable<Chunk | "[DONE]">, attempt: Attempt): Promise<Outcome> {
+async function readReply(chunks: AsyncIterable<Chunk>, attempt: Attempt): Promise<Outcome> {
   const write = withoutThinking(attempt.write);
   const calls: ToolCall[] = [];
-  let last: Chunk | undefined;
+  let thinking = "";
   for await (const chunk of chunks) {
-    if (chunk === "[DONE]") continue;
+    thinking += chunk.message?.thinking ?? "";
     write(chunk.message?.content ?? "");
     for (const { id, function: part } of chunk.message?.tool_calls ?? []) {
       calls.push(toolCall(id, part.name, part.arguments));
     }
-    last = chunk;
+    if (!chunk.done) continue;
+    const { done_reason, prompt_eval_count: inputTokens, eval_count: outputTokens } = chunk;
+    return { calls, cutOff: done_reason === "length", raw: thinking || undefined, inputTokens, outputTokens };
   }
-  if (!last?.done) throw brokenOff();
-  const { done_reason, prompt_eval_count: inputTokens, eval_count: outputTokens } = last;
-  return { calls, cutOff: done_reason === "length", inputTokens, outputTokens };
+  throw brokenOff();
 }

@@ -3,6 +3,9 @@ export const HOSTED_MODELS = {
   anthropic: { big: "claude-opus-5-5", small: "claude-haiku-5-5" },
 };
 
+/** What a model is taken to hold, if nothing more is known. */
+export const USUAL_CONTEXT = 32_768;
+
 /** What every model of a family holds at the least. The first match counts. */
 const CONTEXTS: [RegExp, number][] = [
   [/claude/, 200_000],
@@ -14,5 +17,5 @@ const CONTEXTS: [RegExp, number][] = [
 ];
 
 export function contextOf(modelId: string): number {
-  return CONTEXTS.find(([family]) => family.test(modelId))?.[1] ?? 32_768;
+  return CONTEXTS.find(([family]) => family.test(modelId))?.[1] ?? USUAL_CONTEXT;
 }

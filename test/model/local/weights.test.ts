@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { mkdtemp, readdir, readFile } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { beforeEach, expect, it, vi } from "vitest";
 import { folder } from "../../../src/files/folders.js";
 import { findWeights } from "../../../src/model/local/weights.js";
@@ -34,7 +34,8 @@ async function startHub({
   const fetched: any[] = [];
   const { url, seen } = await serve((response, request) => {
     if (refused.test(request.path)) return sendJson(response, status, {});
-    if (request.path.endsWith("/tree/main")) {
+    const [, listed] = /\/tree\/main\/?(.*)/.exec(request.path) ?? [];
+    if (listed !== undefined) {
       const oid = (bytes) => createHash("sha256").update(bytes).digest("hex");
       const entries = Object.entries(files).map(([path, bytes]) => ({
         type: "file",
@@ -42,10 +43,12 @@ async function startHub({
         size: bytes.length,
         lfs: { oid: oid(bytes) },
       }));
-      return sendJson(response, 200, entries);
+      const within = entries.filter(({ path }) => dirname(path) === (listed || "."));
+      const folders = new Set(entries.map(({ path }) => dirname(path)).filter((path) => !listed && path !== "."));
+      return sendJson(response, 200, [...within, ...[...folders].map((path) => ({ type: "directory", path }))]);
     }
     fetched.push(request);
-    (senders.shift() ?? whole)(response, request, files[request.path.split("/").at(-1)]);
+    (senders.shift() ?? whole)(response, request, files[request.path.split("/resolve/main/")[1]]);
   });
   vi.stubEnv("HF_ENDPOINT", `${url}/`);
   return { fetched, seen };
@@ -64,6 +67,22 @@ it("fetches the default once, with progress and the token, however many ask at a
   expect(heard.events).toContainEqual(expect.objectContaining({ type: "progress", done: 10_000, total: 10_000 }));
   expect(await readdir(folder("cache", "models"))).toHaveLength(1);
   expect((await find({ size: "big" })).name).toBe("Qwen2.5-Coder-7B-Instruct");
+});
+
+it.each(["", "Q4_K_M/"])("takes a Q4_K_M in parts over a worse one that is whole (in folder '%s')", async (place) => {
+  const files = {
+    "m-q2_k.gguf": Buffer.from("no"),
+    [`${place}m-q4_k_m-00002-of-00002.gguf`]: Buffer.from("second"),
+    [`${place}m-q4_k_m-00001-of-00002.gguf`]: BYTES,
+  };
+  const { fetched } = await startHub({ files, senders: [whole, (response) => response.end(Buffer.alloc(10_000))] });
+  expect((await failure(find({ model: "a/b" }))).code).toBe("model_download_failed");
+  const { path } = await find({ model: "a/b" });
+  expect(path).toMatch(/a--b-00001-of-00002\.gguf$/);
+  expect(await readFile(path)).toEqual(BYTES);
+  expect(await readFile(path.replace("00001", "00002"), "utf8")).toBe("second");
+  expect((await find({ model: "a/b" })).path).toBe(path);
+  expect(fetched).toHaveLength(3);
 });
 
 it("goes on from where an interrupted download stopped", async () => {

@@ -22,11 +22,12 @@ const streams =
 it.each<[string, any]>([
   ["v3 that only streams", new MockLanguageModelV3({ doStream: streams(v3) })],
   ["v3 that only generates", new MockLanguageModelV3({ doGenerate: generates(v3) })],
+  ["v4", { specificationVersion: "v4", doStream: streams(v3) }],
   ["v2 that only streams", { specificationVersion: "v2", doStream: streams(v2) }],
   ["v2 that only generates", { specificationVersion: "v2", doGenerate: generates(v2) }],
 ])("uses a model object of %s", async (_, model) => {
   const { pieces, onText } = listen();
-  expect(await (await openModel({ model })).reply({ ...question, onText })).toEqual({
+  expect(await (await openModel({ model })).reply({ ...question, onText })).toMatchObject({
     text: "Hi",
     calls: [{ id: "1", name: "run_query", input: { sql: "x" } }],
     cutOff: true,

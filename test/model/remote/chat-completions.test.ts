@@ -94,6 +94,43 @@ describe("what servers really send", () => {
     expect((await reply()).text).toBe("é");
   });
 
+  it("ends at [DONE] though the stream stays open, and hangs up", async () => {
+    let closed;
+    const { reply } = await open([
+      (response) => {
+        closed = new Promise((resolve) => response.on("close", resolve));
+        sendEvents(response, [delta({ content: "Hi" }), "[DONE]"]);
+      },
+    ]);
+    expect((await reply()).text).toBe("Hi");
+    await closed;
+  });
+
+  it("keeps its connection for the next request", async () => {
+    const ports = new Set();
+    const { reply } = await open([(response) => says("ok")(response, ports.add(response.socket.remotePort))]);
+    await reply();
+    await new Promise((resolve) => setTimeout(resolve, 20));
+    await reply();
+    expect(ports.size).toBe(1);
+  });
+
+  it("reads one very long event, and events with no blank line between them", async () => {
+    const long = "x".repeat(5_000_000);
+    const lines = [delta({ content: long }), delta({ content: "!" })].map(
+      (event) => `data: ${JSON.stringify(event)}\n`,
+    );
+    const { reply } = await open([(response) => response.end(`${lines.join("")}data: [DONE]`)]);
+    expect((await reply()).text === `${long}!`).toBe(true);
+  });
+
+  it("leaves room for reasoning once a reply has been cut off by it", async () => {
+    const { reply, seen } = await open([stream(delta({}, "length")), says("ok")]);
+    expect((await reply()).cutOff).toBe(true);
+    await reply();
+    expect(seen.map(({ body }) => body.max_tokens)).toEqual([4096, 16_096]);
+  });
+
   it("keeps thinking out of the text", async () => {
     const { reply, pieces } = await open([says("<th", "ink>```no</thi", "nk>\n", "\nYes", " <think>")]);
     expect((await reply({ stop: ["```"] })).text).toBe("Yes <think>");
@@ -125,8 +162,33 @@ it("ends at a stop string, unless that belongs to a beginning which the server c
   expect((await reply({ begin: "```sql\n", stop: ["```"] })).text).toBe("```sql\nSELECT 1; more");
 });
 
+const geminiQuota = (quotaId) => {
+  const details = [{ violations: [{ quotaId }] }, { "@type": "google.rpc.RetryInfo", retryDelay: "0.01s" }];
+  return [{ error: { code: 429, message: "You exceeded your current quota.", status: "RESOURCE_EXHAUSTED", details } }];
+};
+
 describe("faults", () => {
+  const badCall = { message: "Failed to call a function.", type: "invalid_request_error", code: "tool_use_failed" };
   it.each([
+    [
+      "Gemini's quota for a minute",
+      (response) => sendJson(response, 429, geminiQuota("GenerateRequestsPerMinutePerProject")),
+    ],
+    ["Groq's tool_use_failed", refuses(400, { error: badCall })],
+    ["Groq's tool_use_failed in the stream", stream({ error: badCall })],
+    ["a stream cut in mid-JSON", (response) => response.end('data: {"choices":[{"delta":{"cont')],
+    ["DeepSeek's lack of machines", stream(delta({}, "insufficient_system_resource"), "[DONE]")],
+    ["llama.cpp's error field", (response) => response.end('error: {"code":503,"message":"Loading model"}\n\n')],
+  ])("tries again after %s", async (_, fault) => {
+    const { reply, events } = await open([fault, says("ok")]);
+    expect((await reply({ tools })).text).toBe("ok");
+    expect(events).toEqual([{ type: "notice", text: expect.stringContaining("Trying again") }]);
+  });
+
+  it.each([
+    ["model_quota", 429, geminiQuota("GenerateRequestsPerDayPerProject")],
+    ["model_auth", 400, [{ error: { code: 400, message: "API key not valid. Please pass a valid API key." } }]],
+    ["model_refused", 400, { error: { code: "content_filter", message: "The response was filtered" } }],
     ["model_auth", 401, { error: { message: "Incorrect API key provided: topsecret" } }],
     ["model_quota", 429, { error: { message: "You exceeded your current quota", code: "insufficient_quota" } }],
     ["model_not_found", 404, { error: { message: "The model `mine` does not exist" } }],

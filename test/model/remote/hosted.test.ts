@@ -60,7 +60,7 @@ describe("OpenAI", () => {
       prompt_cache_key: expect.stringMatching(/^\w{32}$/),
       tools: [{ name: "run_query", strict: false }],
       input: [
-        { content: "Rules." },
+        { content: [{ text: "Rules." }] },
         { role: "user" },
         { type: "reasoning", encrypted_content: "sealed" },
         { type: "function_call", call_id: "call_1" },
