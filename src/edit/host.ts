@@ -23,7 +23,7 @@ export function hostEditor(gateway: Gateway, confirm: Confirm | undefined): Edit
       const count = main ? countIn(reply, main) : null;
       const uncounted = writesIn(statement.tree).slice(count === null ? 0 : 1);
       if (count === 0 && uncounted.length === 0) return "no rows";
-      if (main && count) {
+      if (main && count && main.operation !== "merge") {
         changes.push({
           table: targetName(main),
           operation: main.operation,

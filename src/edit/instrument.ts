@@ -17,7 +17,7 @@ const WAS = ['"pgtalk was in"', '"pgtalk was at"'];
  * otherwise read the whole table to hash it. A planner setting would bend the plan of the statement itself.
  */
 const SEEMS_COSTLY = "CASE WHEN tableoid <> 0 THEN true ELSE pg_catalog.to_tsvector(ctid::text) IS NULL END";
-const RULE_EVENTS = { update: "2", insert: "3", delete: "4" };
+const RULE_EVENTS = { merge: "", update: "2", insert: "3", delete: "4" };
 const OPENS_STATEMENT = /^(select|insert|update|delete|values|table|\()$/i;
 
 /** A write's text, cut at its clauses. */

@@ -1,6 +1,6 @@
 import type { A_Expr, ColumnRef, Node, RangeVar, SelectStmt, SubLink } from "libpg-query";
 import { as, nameParts, nodesOf } from "./tree.js";
-import { shapeOf, type Write } from "./writes.js";
+import { mergeClauses, shapeOf, type Write } from "./writes.js";
 
 /** A table's columns, or undefined if it is not known. */
 export type ColumnsOf = (table: RangeVar) => { name: string; notNull: boolean }[] | undefined;
@@ -14,10 +14,17 @@ interface Source {
 const OPPOSITES: Record<string, string> = { "=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">" };
 const MATCHES_ALL: Record<string, RegExp> = { "~~": /^%+$/, "~": /^\^?(\.\*\$?)?$/ };
 
-/** False if the WHERE ignores the table that is written to, or can be seen to hold for all its rows. */
+/** False if the WHERE, or a MERGE's ON, ignores the table that is written to, or can be seen to hold for all its rows. */
 export function picksRows(write: Write, columnsOf: ColumnsOf): boolean {
-  const { whereClause } = write.node;
-  return !!whereClause && new Scope(write, columnsOf, []).picks(whereClause, true);
+  const { whereClause, joinCondition } = write.node;
+  const scope = new Scope(write, columnsOf, []);
+  if (!joinCondition) return !!whereClause && scope.picks(whereClause, true);
+  return mergeClauses(write).every(
+    ({ commandType, matchKind, condition }) =>
+      (commandType !== "CMD_UPDATE" && commandType !== "CMD_DELETE") ||
+      scope.picks(joinCondition, matchKind === "MERGE_WHEN_MATCHED") ||
+      (!!condition && scope.picks(condition, true)),
+  );
 }
 
 /** The names in force at one place in a write's WHERE. */
@@ -153,7 +160,7 @@ class Scope {
     if (name === "*" || this.inner.some(mayHold)) return false;
     if (this.columnsOf(target)?.some((column) => column.name === name)) return true;
     // A name that nothing is known to hold is left for the server to judge.
-    const beside = this.#sources(node.fromClause ?? node.usingClause);
+    const beside = this.#sources(node.fromClause ?? node.usingClause ?? (node.sourceRelation && [node.sourceRelation]));
     return !beside.some(({ columns }) => columns?.includes(name) ?? (name !== "ctid" && !!this.columnsOf(target)));
   }
 

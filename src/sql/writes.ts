@@ -1,17 +1,22 @@
-import type { DeleteStmt, InsertStmt, Node, RangeVar, UpdateStmt } from "libpg-query";
+import type { DeleteStmt, InsertStmt, MergeStmt, MergeWhenClause, Node, RangeVar, UpdateStmt } from "libpg-query";
 import { quoteName } from "./quote.js";
 import { as, nodesOf, walk } from "./tree.js";
 
 export type Operation = "insert" | "update" | "delete";
 
-/** One INSERT, UPDATE or DELETE. */
+/** One INSERT, UPDATE, DELETE or MERGE. */
 export interface Write {
-  operation: Operation;
+  operation: Operation | "merge";
   target: RangeVar;
-  node: InsertStmt & UpdateStmt & DeleteStmt;
+  node: InsertStmt & UpdateStmt & DeleteStmt & MergeStmt;
 }
 
-const OPERATIONS: Record<string, Operation> = { InsertStmt: "insert", UpdateStmt: "update", DeleteStmt: "delete" };
+const OPERATIONS: Record<string, Write["operation"]> = {
+  InsertStmt: "insert",
+  UpdateStmt: "update",
+  DeleteStmt: "delete",
+  MergeStmt: "merge",
+};
 
 /** Every write in a statement, at any depth, the outermost first. */
 export function writesIn(tree: Node): Write[] {
@@ -31,9 +36,16 @@ export function targetName({ target }: Write): string {
   return [target.schemaname, target.relname].flatMap((part) => (part ? quoteName(part) : [])).join(".");
 }
 
-/** The `column = value` pairs of an UPDATE, or of an INSERT's ON CONFLICT DO UPDATE. */
-export function assignments({ node }: Write): { column: string; value: Node | undefined }[] {
-  const list = node.targetList ?? node.onConflictClause?.targetList;
+export function mergeClauses({ node }: Write): MergeWhenClause[] {
+  return (node.mergeWhenClauses ?? []).flatMap((clause) => as(clause, "MergeWhenClause") ?? []);
+}
+
+/** The `column = value` pairs of an UPDATE, of an INSERT's ON CONFLICT DO UPDATE, or of a MERGE's updates. */
+export function assignments(write: Write): { column: string; value: Node | undefined }[] {
+  const merged = mergeClauses(write).flatMap(({ commandType, targetList }) =>
+    commandType === "CMD_UPDATE" ? targetList : [],
+  );
+  const list = write.node.targetList ?? write.node.onConflictClause?.targetList ?? merged;
   return nodesOf(list, "ResTarget", (field) => field === "ResTarget").map(({ name = "", val }) => ({
     column: name,
     value: val,
