@@ -7,9 +7,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import pg from "pg";
-import { runWrite } from "../dist/agent/editing.js";
-import { Session } from "../dist/app/session.js";
-import { connect, undo } from "../dist/index.js";
+import { connect, edit, undo } from "../dist/index.js";
 
 const RUNS = 5;
 const CASES = [
@@ -30,7 +28,6 @@ const STATEMENTS = {
 };
 
 async function once(client, db, sql, rows) {
-  const context = await (await Session.open(db)).context();
   const marks = [];
   const mark = () => marks.push(performance.now()) > 0;
   await client.query("BEGIN");
@@ -38,7 +35,7 @@ async function once(client, db, sql, rows) {
   await client.query(sql);
   await client.query("ROLLBACK");
   mark();
-  const { undoId, changes } = await runWrite(context, sql, { confirm: mark, maxChanges: rows });
+  const { undoId, changes } = await edit(db, { sql }, { confirm: mark, maxChanges: rows });
   mark();
   const undone = await undo(db, undoId);
   mark();

@@ -18,9 +18,19 @@ const filesIn = (folder: string) =>
 const blocksIn = (page: string, language: string) =>
   [...read(`docs/${page}.md`).matchAll(new RegExp(`^\`\`\`${language}\\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 
-test("the package exports six functions and its errors", () => {
+test("the package exports its functions and its errors", () => {
   const functions = Object.keys(pgtalk).filter((name) => !name.endsWith("Error"));
-  expect(functions.sort()).toEqual(["answer", "connect", "converse", "edit", "openStore", "undo"]);
+  expect(functions.sort()).toEqual([
+    "answer",
+    "apply",
+    "connect",
+    "converse",
+    "edit",
+    "history",
+    "openStore",
+    "undo",
+    "withdraw",
+  ]);
 });
 
 test("the examples in doc comments and in the manual compile against the built types", async () => {

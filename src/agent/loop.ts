@@ -3,6 +3,7 @@ import { estimateTokens, type Message, type Reply } from "../model/model.js";
 import { callsInText, mayBeCall } from "../model/written-calls.js";
 import { resultOf } from "./attempt.js";
 import { historyMessages } from "./history.js";
+import { noteLostWrites } from "./lost-writes.js";
 import { ANSWER_RULES, clock, EDIT_RULES, hintsMessage, schemaSection } from "./prompts.js";
 import { Run } from "./run.js";
 import { mustAnswer, stepsRule, withoutToolMessages } from "./steps.js";
@@ -30,12 +31,16 @@ export async function runLoop(task: Task): Promise<Finding> {
     const written = reply.calls.length > 0 ? [] : callsInText(reply.text, TOOL_NAMES, run.step === 1);
     const calls = [...reply.calls, ...written];
     const text = written.length > 0 ? "" : reply.text.trim();
+    const gapAdvice = noteLostWrites(task, reply, calls);
     const retract = (): void => {
       if (text || streamed) context.emit({ type: "thinking", text: text || streamed });
     };
     const sendBack = (complaint: string): void => {
       retract();
-      messages.push({ role: "assistant", text: text || "…" }, { role: "user", text: complaint });
+      messages.push(
+        { role: "assistant", text: text || "…" },
+        { role: "user", text: `${complaint} ${gapAdvice}`.trim() },
+      );
     };
 
     if (reply.cutOff || (calls.length === 0 && !text && !task.write)) {
@@ -46,8 +51,12 @@ export async function runLoop(task: Task): Promise<Finding> {
       messages.push({ role: "assistant", text, calls, raw: written.length > 0 ? undefined : reply.raw });
       for (const call of calls) {
         const { text, failed } = await run.call(call);
-        messages.push({ role: "tool", call, text, failed });
+        const advice = gapAdvice && call === calls.at(-1) ? `\n${gapAdvice}` : "";
+        messages.push({ role: "tool", call, text: text + advice, failed });
       }
+    } else if (gapAdvice) {
+      run.toldOnce("kept writing calls that cannot be read");
+      sendBack("Your call is not valid JSON, and was not run.");
     } else if (task.write) {
       // An edit is reported from the database, so the model's words need no check.
       return { answer: text, results: run.successes.map(resultOf), warnings: run.successes.at(-1)?.doubts ?? [] };

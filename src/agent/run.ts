@@ -46,7 +46,7 @@ export class Run {
     // After a write, an earlier call may have another outcome.
     if (result.discarded || (result.success && isWrite(result.success.statement))) this.#results.clear();
     if (result.discarded) this.successes = this.successes.filter(({ statement }) => !isWrite(statement));
-    this.#results.set(key, result);
+    else this.#results.set(key, result);
     if (result.success) this.successes.push(result.success);
     this.seen.push(result.text, result.success?.sql ?? "");
     this.looked ||= !result.failed;

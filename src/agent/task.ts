@@ -20,6 +20,8 @@ export interface Task {
   wording: boolean;
   /** Present in an edit. It takes a write, and gives undefined for any other statement. */
   write?: ((sql: string) => Promise<ToolResult | undefined>) | undefined;
+  /** Present in an edit. It is told of a write that did not arrive whole, and gives what the model should read. */
+  noteLost?: ((sql: string, reason: string) => string) | undefined;
 }
 
 export interface Finding {

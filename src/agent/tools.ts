@@ -171,7 +171,7 @@ export async function runTool(
 }
 
 /** Every tool has one argument at most, so it is plain what is meant whatever the model has called it. */
-function argumentIn(input: unknown, { argument }: Tool): string {
+export function argumentIn(input: unknown, { argument }: Tool): string {
   if (typeof input === "string") return /^\s*[{[]/.test(input) ? "" : input;
   const texts = Object.entries(Object(input)).filter(
     (entry): entry is [string, string] => typeof entry[1] === "string",

@@ -1,11 +1,17 @@
-import type { EditOptions } from "../agent/editing.js";
 import type { DataSource } from "../gateway/database.js";
+import type { SessionStore } from "../store/store.js";
 import type { Turn } from "../store/turn.js";
 import { type Answer, answerOf } from "./answer.js";
 import { ask } from "./ask.js";
-import type { EditAnswer } from "./edit.js";
+import type { EditAnswer, EditOptions } from "./edit-review.js";
 import type { ConversationOptions, Options } from "./options.js";
 import { Session } from "./session.js";
+
+/** Words for a model, or SQL of the caller's own: one statement, or a script. */
+export type Instruction = string | { sql: string };
+
+/** @internal Where the last edit on each database was journalled, for an `undo` that names no store. */
+export const lastStores = new WeakMap<DataSource, SessionStore | undefined>();
 
 /**
  * Questions and edits that may refer to earlier ones. A call's options override the conversation's.
@@ -20,7 +26,7 @@ export interface Conversation {
   /** As `answer`, with the earlier turns in mind. */
   ask(question: string, options?: Options): Promise<Answer>;
   /** As `edit`, with the earlier turns in mind. */
-  edit(instruction: string, options?: Options & EditOptions): Promise<EditAnswer>;
+  edit(instruction: Instruction, options?: Options & EditOptions): Promise<EditAnswer>;
   /** Reads the schema again, and gives a line for each table, column or key that changed. */
   refreshSchema(options?: Pick<Options, "signal">): Promise<string[]>;
 }
@@ -38,7 +44,14 @@ export async function converse(source: DataSource, options: ConversationOptions 
   return {
     turns: session.turns,
     ask: async (question, given) => answerOf(await ask(session, question, given)),
-    edit: async (instruction, given) => (await import("./edit.js")).edit(session, instruction, given),
+    async edit(instruction, given) {
+      const done =
+        typeof instruction === "object" && instruction !== null
+          ? await (await import("./edit-script.js")).editScript(session, instruction.sql, given)
+          : await (await import("./edit.js")).edit(session, instruction, given);
+      if (done.applied) lastStores.set(source, given?.store ?? options.store);
+      return done;
+    },
     refreshSchema: (given) => session.refreshSchema(given),
   };
 }

@@ -24,17 +24,18 @@ export class Session {
   /** The failure to read the schema that has been reported. */
   #reported: unknown;
 
-  /** Starts a session, or with a `store` resumes one. */
-  static async open(source: DataSource, options: ConversationOptions = {}): Promise<Session> {
+  /** Starts a session, or with a `store` resumes one. One that is not `saved` uses the store for edits alone. */
+  static async open(source: DataSource, options: ConversationOptions = {}, { saved = true } = {}): Promise<Session> {
     const { label } = gatewayFor(source, options);
     const key = { database: options.database ?? label ?? "host", name: options.session ?? "default" };
+    if (!saved) return new Session(source, options, undefined, []);
     return new Session(source, options, key, (await options.store?.load(key)) ?? []);
   }
 
   private constructor(
     private readonly source: DataSource,
     private readonly defaults: ConversationOptions,
-    readonly key: SessionKey,
+    private readonly key: SessionKey | undefined,
     readonly turns: Turn[],
   ) {}
 
@@ -93,7 +94,7 @@ export class Session {
     const turn = { at: new Date().toISOString(), usage: { calls: 0, inputTokens: 0, outputTokens: 0 }, ...taken };
     this.turns.push(turn);
     try {
-      await this.defaults.store?.append(this.key, turn);
+      if (this.key) await this.defaults.store?.append(this.key, turn);
     } catch (error) {
       // The answer is still good, and an edit has still been applied.
       this.options(given).onEvent?.({ type: "notice", text: `This turn was not saved. ${messageOf(error)}` });

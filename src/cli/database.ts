@@ -45,3 +45,12 @@ export function withSession<T>(context: Context, work: (session: Session) => Pro
     return withStore(context, async (store) => work(await Session.open(database, { store, ...key })));
   });
 }
+
+/** The same for a command that needs the journal or the proposals, which `--store` holds even with no `--session`. */
+export function withEditSession<T>(context: Context, work: (session: Session) => Promise<T>): Promise<T> {
+  const { session, store } = context.settings;
+  if (session !== undefined || store === undefined) return withSession(context, work);
+  return withDatabase(context, (database) =>
+    withStore(context, async (store) => work(await Session.open(database, { store }, { saved: false }))),
+  );
+}

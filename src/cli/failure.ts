@@ -1,11 +1,16 @@
-import { messageOf, PgtalkError, SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
+import { EditError, messageOf, PgtalkError, SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import { printJson, tell } from "./screen.js";
 
 /** The reason of a signal that stops a command: Ctrl-C, or the end of whoever reads its output. */
 export class Interrupted extends PgtalkError {
-  constructor(code: "interrupted" | "reader_gone" = "interrupted") {
-    super(code, "Interrupted.");
+  constructor(code: "interrupted" | "reader_gone" = "interrupted", message = "Interrupted.") {
+    super(code, message);
   }
+}
+
+/** After Ctrl-C an error is mostly its echo, unless it says what became of an edit. */
+export function causeOf(error: unknown, signal: AbortSignal): unknown {
+  return signal.aborted && !(error instanceof Interrupted || error instanceof EditError) ? signal.reason : error;
 }
 
 /** Tells the user what went wrong, and gives the exit status for it. */

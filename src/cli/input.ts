@@ -6,10 +6,15 @@ const MOST_BYTES = 2 ** 20;
 
 /** A command's words as one text; for "-", what comes on stdin. */
 export async function textOf(words: string[], signal: AbortSignal): Promise<string> {
+  return (await untrimmedTextOf(words, signal)).trim();
+}
+
+/** For a script, whose lines are counted. */
+export async function untrimmedTextOf(words: string[], signal: AbortSignal): Promise<string> {
   const text = words.length === 1 && words[0] === "-" ? await readStdin(signal) : words.join(" ");
   if (text.includes("\0")) throw new UsageError("invalid_input", "The input is not UTF-8 text. Save it as UTF-8.");
   if (text.trim() === "") throw new UsageError("invalid_input", "The input is empty.");
-  return text.trim();
+  return text;
 }
 
 async function readStdin(signal: AbortSignal): Promise<string> {

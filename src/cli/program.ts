@@ -3,7 +3,7 @@ import { Command, CommanderError } from "commander";
 import { FLAGS } from "../config/table.js";
 import { UsageError } from "../errors.js";
 import { type Context, contextOf, type Invocation } from "./context.js";
-import { reportFailure } from "./failure.js";
+import { causeOf, reportFailure } from "./failure.js";
 import { clearStatus } from "./screen.js";
 
 /** A command's work. It may give an exit status, which is otherwise 0. */
@@ -42,19 +42,37 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .description("change data: preview, confirm, apply")
     .option("--yes", "apply without asking")
     .option("--dry-run", "preview, and apply nothing")
+    .option("--propose", "preview, and store it for pgtalk apply")
     .action((words, flags) => run(async (context) => (await import("./edit/edit.js")).edit(context, words, flags)));
+  const proposed = () => import("./edit/proposals.js");
+  program
+    .command("apply <id>")
+    .description("preview a proposal again, and apply it once")
+    .option("--yes", "apply without asking")
+    .option("--dry-run", "preview, and apply nothing")
+    .action((id, flags) => run(async (context) => (await proposed()).apply(context, id, flags)));
+  const proposals = program.command("proposals").description("list or withdraw proposed edits");
+  proposals
+    .command("list", { isDefault: true })
+    .description("list the proposals on this database")
+    .action(() => run(async (context) => (await proposed()).list(context)));
+  proposals
+    .command("withdraw <id>")
+    .description("close a proposal, so that nobody can apply it")
+    .action((id) => run(async (context) => (await proposed()).withdraw(context, id)));
   program
     .command("undo [id]")
-    .description("take back the last edit, or the one with this id")
+    .description("take back your last edit, or the one with this id")
     .option("--yes", "undo without asking")
     .option("--list", "list the edits on this database")
     .action((id, flags) => run(async (context) => (await import("./edit/undo.js")).undo(context, id, flags)));
   program
     .command("sql <statement...>")
     .description('run one statement, with no model; "-" reads it from stdin')
-    .option("--write", "let it change data, as an edit does")
+    .option("--write", "let it change data; a script of statements is one edit")
     .option("--yes", "with --write, apply without asking")
     .option("--dry-run", "with --write, preview, and apply nothing")
+    .option("--propose", "with --write, preview, and store it for pgtalk apply")
     .action((words, flags) => run(async (context) => (await import("./commands/sql.js")).sql(context, words, flags)));
   program
     .command("schema")
@@ -141,7 +159,7 @@ export async function runProgram(argv: string[], signal: AbortSignal): Promise<n
   } catch (error) {
     if (error instanceof CommanderError && error.exitCode === 0) return 0;
     const failure = error instanceof CommanderError ? wrongUsage(error) : error;
-    return reportFailure(signal.aborted ? signal.reason : failure, argv.includes("--json"));
+    return reportFailure(causeOf(failure, signal), argv.includes("--json"));
   } finally {
     clearStatus();
   }

@@ -31,7 +31,12 @@ const TABLE = {
   },
   contextTokens: { flag: "--context-tokens <n>", help: "the size of the model's context", kind: countFrom(1024, 1e8) },
   session: { flag: "--session <name>", help: "the session to continue or start", kind: text },
-  store: { flag: "--store <url>", help: "keep sessions in this PostgreSQL database", kind: text, secret: true },
+  store: {
+    flag: "--store <url>",
+    help: "keep sessions, the undo journal and proposals in this PostgreSQL database",
+    kind: text,
+    secret: true,
+  },
   showToolCalls: { flag: "--show-tool-calls", help: "show each tool that the model calls", kind: toggle },
   private: {
     flag: "--private <column>",

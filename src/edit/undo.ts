@@ -30,7 +30,7 @@ export interface UndoAnswer {
   warnings: string[];
 }
 
-/** @internal An edit as `pgtalk undo --list` shows it. */
+/** An edit as `pgtalk undo --list` shows it. */
 export interface Listed extends Pick<Entry, "id" | "at" | "instruction" | "statements" | "summary"> {
   state: "applied" | "not applied" | "undone" | "unknown";
 }

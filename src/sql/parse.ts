@@ -1,4 +1,4 @@
-import { hasSqlDetails, type Node, parse as parseTree } from "libpg-query";
+import { hasSqlDetails, type Node, parse as parseTree, type RawStmt } from "libpg-query";
 import { messageOf, SqlExecutionError, SqlSafetyError } from "../errors.js";
 
 /** One statement, as PostgreSQL's own parser reads it. */
@@ -11,12 +11,17 @@ export interface Statement {
   tree: Node;
 }
 
-export async function parse(text: string): Promise<Statement> {
+/** Every statement in a text. Each starts at its first token, and ends before its semicolon. */
+export async function parseAll(text: string): Promise<RawStmt[]> {
   // The parser would stop at a NUL, and read a lone surrogate otherwise than the server does.
   if (/[\0\p{Surrogate}]/u.test(text)) {
     throw new SqlSafetyError("invalid_text", "The statement holds a NUL character or broken Unicode.");
   }
-  const statements = text.trim() ? ((await parseTree(text).catch(syntaxError)).stmts ?? []) : [];
+  return text.trim() ? ((await parseTree(text).catch(syntaxError)).stmts ?? []) : [];
+}
+
+export async function parse(text: string): Promise<Statement> {
+  const statements = await parseAll(text);
   const [first] = statements;
   if (!first?.stmt) throw new SqlSafetyError("empty_statement", "There is no statement to run.");
   if (statements.length > 1) {

@@ -1,10 +1,11 @@
 import { rmSync } from "node:fs";
 import { afterAll, beforeEach } from "vitest";
-import { type EditOptions, runEdit } from "../../src/agent/editing.js";
+import { writePlan } from "../../src/agent/plan.js";
+import { carryOut } from "../../src/app/edit.js";
 import { Session } from "../../src/app/session.js";
 import { listEdits } from "../../src/edit/undo.js";
 import { gatewayFor } from "../../src/gateway/database.js";
-import { connect, type Database, type Preview } from "../../src/index.js";
+import { connect, type Database, type EditOptions, type Preview } from "../../src/index.js";
 import { fileJournal } from "../../src/store/file-journal.js";
 import { freshDatabase } from "../support/server.js";
 
@@ -84,11 +85,10 @@ export async function write(db: Database, statements: string | string[], options
     preview = shown;
     return options.confirm?.(shown) ?? true;
   };
-  const { finding, ...outcome } = await runEdit({ context, question: "a test" } as any, propose, {
-    ...options,
-    confirm,
-  });
-  return { ...finding, ...outcome, told, preview: preview as Preview };
+  const outcome = await carryOut({ context, question: "a test" } as any, { ...options, confirm }, (task, editor) =>
+    writePlan(task, editor, propose),
+  );
+  return { ...outcome, told, preview: preview as Preview };
 }
 
 /** "delete 2 orders cascade" for each change. */

@@ -45,6 +45,11 @@ export function sendEvents(response, events) {
   }
 }
 
+/** An `input` that starts like a JSON object is sent as it is, so that it may be broken. */
+function argumentsOf({ tool, input = {}, sql }): string {
+  return typeof input === "string" && input.startsWith("{") ? input : JSON.stringify(tool ? input : { sql });
+}
+
 export type ScriptedReply = string | { sql: string; cutOff?: true } | { tool: string; input: unknown } | { hang: true };
 
 /**
@@ -76,9 +81,7 @@ export async function startModelServer(
               type: "function",
               function: { name: reply.tool ?? "run_query", arguments: "" },
             }),
-            ...pieces(JSON.stringify(reply.tool ? (reply.input ?? {}) : { sql: reply.sql })).map((piece) =>
-              call({ function: { arguments: piece } }),
-            ),
+            ...pieces(argumentsOf(reply)).map((piece) => call({ function: { arguments: piece } })),
             delta({}, reply.cutOff ? "length" : "tool_calls"),
           ];
     const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };

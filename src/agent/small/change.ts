@@ -1,12 +1,15 @@
 import { numbersIn } from "../../language/review/asked.js";
 import { columnOf } from "../../schema/snapshot.js";
 import { parse } from "../../sql/parse.js";
+import { splitScript } from "../../sql/script.js";
 import { as } from "../../sql/tree.js";
 import type { Finding, Task } from "../task.js";
+import type { ToolResult } from "../tools.js";
 import { type NextDraft, nextDrafts } from "./next-drafts.js";
 import { draftRequest, sqlIn } from "./prompt.js";
 
 const MOST_DRAFTS = 3;
+const CODE_BLOCK = /```.*?(?:```|$)/gs;
 /** Syntax, names, and values that do not fit their type. */
 const MISWRITTEN = /^(42(?!501)|22P02)/;
 
@@ -15,24 +18,55 @@ const MISWRITTEN = /^(42(?!501)|22P02)/;
  * refused, or meets no rows, ends the edit: a next likeliest that does meet rows would change the wrong ones.
  */
 export async function draftChange(task: Task, write: NonNullable<Task["write"]>): Promise<Finding> {
-  const queue: NextDraft[] = [{ distance: 0, request: draftRequest(task) }];
-  let warnings: string[] = [];
+  // A reply that stopped at its first semicolon would lose the second half of a change, unseen.
+  const request = { ...draftRequest(task), stop: ["\n```"] };
+  const queue: NextDraft[] = [{ distance: 0, request }];
+  let finding: Finding = { answer: "", results: [], warnings: [] };
   for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
     const next = queue.sort((a, b) => a.distance - b.distance).shift();
     if (!next) break;
     const reply = await task.model.reply(next.request);
-    const sql = reply.cutOff ? undefined : sqlIn(reply.text);
-    const misfit = sql && (misfitOf(task.question, sql) ?? (await inventedKey(task, sql)));
-    const result = sql && !misfit ? await write(sql) : undefined;
-    if (result && !MISWRITTEN.test(result.sqlstate ?? "")) return { answer: "", results: [], warnings: [] };
-    warnings = misfit ? [`The model's statement was not used. ${misfit}\n${sql}`] : warnings;
-    // Only a draft that parts from this one before its first column can leave that out.
-    const culprits = misfit && /^insert/i.test(sql) ? [/^[^(]*\(\w*/.exec(sql)?.[0] ?? sql] : [];
-    queue.push(
-      ...nextDrafts(next, reply, result?.text ?? (misfit || "That is no whole INSERT, UPDATE or DELETE."), culprits),
-    );
+    const { sql, words } = partsOf(reply.text);
+    finding = { ...finding, answer: words };
+    let complaint = "That is no whole INSERT, UPDATE or DELETE.";
+    let culprits: string[] = [];
+    const misfit = sql && !reply.cutOff && (misfitOf(task.question, sql) ?? (await inventedKey(task, sql)));
+    if (misfit) {
+      complaint = misfit;
+      finding.warnings = [`The model's statement was not used. ${misfit}\n${sql}`];
+      // Only a draft that parts from this one before its first column can leave that out.
+      if (/^insert/i.test(sql)) culprits = [/^[^(]*\(\w*/.exec(sql)?.[0] ?? sql];
+    } else if (sql && reply.cutOff) {
+      task.noteLost?.(sql, "The model's reply was cut off.");
+    } else if (sql) {
+      const results = await writeEach(sql, write);
+      // Another draft would be added to what is planned of this one.
+      const mayRedraft = results.every(({ sqlstate }) => MISWRITTEN.test(sqlstate ?? ""));
+      if (!mayRedraft) return { ...finding, warnings: [] };
+      // Its last line, on gaps, is for a model with tools.
+      complaint = results[0]?.text.replace(/\n.*$/, "") ?? complaint;
+    }
+    queue.push(...nextDrafts(next, reply, complaint, culprits));
   }
-  return { answer: "", results: [], warnings };
+  return finding;
+}
+
+/** The SQL of every code block in a reply, and the words around them. */
+function partsOf(reply: string): { sql: string | undefined; words: string } {
+  const blocks = reply.match(CODE_BLOCK);
+  const sql = (blocks ?? [reply]).flatMap((block) => sqlIn(block) ?? []).join("\n;\n") || undefined;
+  return { sql, words: sql && !blocks ? "" : reply.replace(CODE_BLOCK, " ").replace(/\s+/g, " ").trim() };
+}
+
+/** Text that is no sound script goes whole, to be refused as one write. */
+async function writeEach(sql: string, write: NonNullable<Task["write"]>): Promise<ToolResult[]> {
+  const statements = await splitScript(sql).catch(() => [{ text: sql }]);
+  const results: ToolResult[] = [];
+  for (const { text } of statements) {
+    const result = await write(text);
+    if (result) results.push(result);
+  }
+  return results;
 }
 
 /** A made-up id would collide with one that the sequence gives later. */

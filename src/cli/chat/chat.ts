@@ -4,7 +4,7 @@ import { connectedTo, databaseLabel } from "../../app/database.js";
 import { StorageError, UsageError } from "../../errors.js";
 import { type Context, contextOf, type Invocation, queryOptions, withModel } from "../context.js";
 import { namesDatabase, withDatabase, withStore } from "../database.js";
-import { Interrupted, reportFailure } from "../failure.js";
+import { causeOf, Interrupted, reportFailure } from "../failure.js";
 import { progress } from "../progress.js";
 import { clearStatus, isLive, tell } from "../screen.js";
 import { printTurn } from "../turn.js";
@@ -71,7 +71,7 @@ async function takeTurns(chat: Chat, context: Context, atTerminal: boolean): Pro
       failed ||= typeof status === "number" && status !== 0;
     } catch (error) {
       context.signal.throwIfAborted();
-      reportFailure(signal.aborted ? signal.reason : error, false);
+      reportFailure(causeOf(error, signal), false);
       failed = true;
     } finally {
       turn = undefined;

@@ -31,9 +31,31 @@ export const COMMANDS: Record<string, ChatCommand> = {
     run: async (chat, text, context) =>
       (await import("../edit/edit.js")).editTurn(context, chat.session, text, { inChat: true }),
   },
+  "/propose": {
+    takes: "INSTRUCTION",
+    help: "preview a change, and store it for someone to apply",
+    run: async (chat, text, context) =>
+      (await import("../edit/edit.js")).editTurn(context, chat.session, text, { inChat: true, propose: true }),
+  },
+  "/proposals": {
+    help: "list the proposals on this database",
+    run: async (chat, _, context) => (await import("../edit/proposals.js")).listTurn(context, chat.session),
+  },
+  "/apply": {
+    takes: "ID",
+    help: "preview a proposal again, confirm, apply",
+    run: async (chat, text, context) =>
+      (await import("../edit/proposals.js")).applyTurn(context, chat.session, text, { inChat: true }),
+  },
+  "/withdraw": {
+    takes: "ID",
+    help: "close a proposal, so that nobody can apply it",
+    run: async (chat, text, context) =>
+      (await import("../edit/proposals.js")).withdrawTurn(context, chat.session, text),
+  },
   "/undo": {
     takes: "[ID]",
-    help: "take back the last edit, or that one",
+    help: "take back your last edit, or that one",
     run: async ({ session }, text, context) =>
       (await import("../edit/undo.js")).undoTurn(context, session, text || undefined, { inChat: true }),
   },

@@ -1,14 +1,15 @@
-import * as app from "../../app/edit.js";
+import type { EditAnswer, EditOptions } from "../../app/edit-review.js";
 import type { Session } from "../../app/session.js";
+import { confirmAfterStdin } from "../confirm.js";
 import { type Context, queryOptions, withModel } from "../context.js";
-import { withSession } from "../database.js";
-import { textOf } from "../input.js";
+import { withEditSession } from "../database.js";
+import { textOf, untrimmedTextOf } from "../input.js";
 import { printJson, say, showStatus, tell } from "../screen.js";
 import { type EditFlags, Review } from "./review.js";
 
 export async function edit(context: Context, words: string[], flags: EditFlags): Promise<number> {
   const instruction = await textOf(words, context.signal);
-  return withSession(context, (session) => editTurn(context, session, instruction, flags));
+  return withEditSession(context, (session) => editTurn(asking(context, words), session, instruction, flags));
 }
 
 /** Takes an instruction from the model's plan to the report, and gives the exit status. */
@@ -18,42 +19,52 @@ export async function editTurn(
   instruction: string,
   flags: EditFlags = {},
 ): Promise<number> {
-  const review = new Review(context, flags, "edit");
-  const own = { confirm: review.confirm, maxChanges: context.settings.maxChanges };
-  const answer = await withModel(context, (options) => app.edit(session, instruction, { ...options, ...own }));
-  return report(context, answer, review, flags);
+  const app = await import("../../app/edit.js");
+  return reviewEdit(context, flags, (own) =>
+    withModel(context, (options) => app.edit(session, instruction, { ...options, ...own })),
+  );
 }
 
 /** `sql --write`. */
 export async function write(context: Context, words: string[], flags: EditFlags): Promise<number> {
-  const statement = await textOf(words, context.signal);
-  return withSession(context, async (session) => {
-    const review = new Review(context, flags, "edit");
-    const own = { confirm: review.confirm, maxChanges: context.settings.maxChanges };
+  const script = await untrimmedTextOf(words, context.signal);
+  const { editScript } = await import("../../app/edit-script.js");
+  return withEditSession(context, (session) => {
     showStatus("Trying it");
-    return report(
-      context,
-      await app.write(session, statement, { ...queryOptions(context), notes: undefined, ...own }),
-      review,
-      flags,
+    return reviewEdit(asking(context, words), flags, (own) =>
+      editScript(session, script, { ...queryOptions(context), ...own }),
     );
   });
 }
 
-function report(
-  { json, settings }: Context,
-  result: app.EditAnswer,
-  { preview, excuse }: Review,
-  { dryRun, inChat }: EditFlags,
-): number {
-  const { answer, applied, undoId, warnings } = result;
-  if (json) printJson(applied ? result : { ...result, preview });
+/** Runs an edit with the options that the flags stand for, reports how it ended and gives the exit status. */
+export async function reviewEdit(
+  context: Context,
+  flags: EditFlags,
+  work: (options: EditOptions) => Promise<EditAnswer>,
+): Promise<number> {
+  const review = new Review(context, flags, "edit");
+  const own = { confirm: review.confirm, maxChanges: context.settings.maxChanges, propose: flags.propose };
+  const result = await review.watch(work(own));
+  const { preview, excuse } = review;
+  const { answer, applied, undoId, proposalId } = result;
+  const isProposed = !!flags.propose && proposalId !== undefined;
+  if (context.json) printJson(applied ? result : { ...result, preview });
   else {
     say(answer, applied ? "green" : undefined);
-    if (!preview) for (const warning of warnings) say(warning, "yellow");
-    const command = inChat ? "/undo" : `pgtalk undo${settings.demo ? " --demo" : ""}`;
-    if (undoId) say(`To take it back: ${command} ${undoId}`, "dim");
+    if (!preview) review.printNotes(result);
+    if (undoId) say(`To take it back: ${commandFor("undo", context, flags)} ${undoId}`, "dim");
+    if (isProposed) say(`To apply it: ${commandFor("apply", context, flags)} ${proposalId}`, "dim");
   }
-  if (!applied && excuse) tell(excuse);
-  return applied || (dryRun && preview) ? 0 : 1;
+  if (!applied && !isProposed && excuse) tell(excuse);
+  return applied || isProposed || (flags.dryRun && preview && !preview.gaps) ? 0 : 1;
+}
+
+function commandFor(name: string, { settings }: Context, { inChat }: EditFlags): string {
+  return inChat ? `/${name}` : `pgtalk ${name}${settings.demo ? " --demo" : ""}`;
+}
+
+/** Input that came on stdin has used it up, and the person is still at the terminal. */
+function asking(context: Context, words: string[]): Context {
+  return words.join(" ") === "-" ? { ...context, confirm: confirmAfterStdin(context.signal) } : context;
 }

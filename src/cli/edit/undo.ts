@@ -5,7 +5,7 @@ import type { Kind } from "../../gateway/rows.js";
 import { renderTable } from "../../render/table.js";
 import { clipped, localTime } from "../commands/sessions.js";
 import { type Context, queryOptions } from "../context.js";
-import { withSession } from "../database.js";
+import { withEditSession } from "../database.js";
 import { print, printJson, say, screenOf, showStatus, tell } from "../screen.js";
 import { type EditFlags, Review } from "./review.js";
 
@@ -14,9 +14,9 @@ export async function undo(
   id: string | undefined,
   flags: EditFlags & { list?: boolean },
 ): Promise<unknown> {
-  if (!flags.list) return withSession(context, (session) => undoTurn(context, session, id, flags));
+  if (!flags.list) return withEditSession(context, (session) => undoTurn(context, session, id, flags));
   if (id !== undefined) throw new UsageError("wrong_usage", "Give an id or --list, not both.");
-  return withSession(context, (session) => list(context, session));
+  return withEditSession(context, (session) => list(context, session));
 }
 
 /** Previews an undo, asks, applies it and gives the exit status. */
@@ -28,7 +28,7 @@ export async function undoTurn(
 ): Promise<number> {
   const review = new Review(context, flags, "undo");
   showStatus("Trying the undo");
-  const result = await app.undo(session, id, { ...queryOptions(context), confirm: review.confirm });
+  const result = await review.watch(app.undo(session, id, { ...queryOptions(context), confirm: review.confirm }));
   const { answer, applied } = result;
   if (context.json) printJson(applied ? result : { ...result, preview: review.preview });
   else say(answer, applied ? "green" : undefined);

@@ -2,12 +2,14 @@ import pg from "pg";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { converse, edit } from "../../src/index.js";
 import { scripted, withoutTools } from "../agent/script.js";
+import { freshSandbox, SHOP, tally } from "../edit/fixtures.js";
 import { direct, lacksServer } from "../support/server.js";
-import { freshSandbox, SHOP, tally } from "./fixtures.js";
 
 const LOOK = "SELECT status FROM orders WHERE id = 1";
 const REFUND = "UPDATE orders SET status = 'refunded' WHERE id = 1";
 const ORDER = "INSERT INTO orders VALUES (9, 9)";
+const TAKE = "UPDATE orders SET total = total - 5 WHERE id = 1";
+const GIVE = "UPDATE orders SET total = total + 5 WHERE id = 2";
 const CUSTOMER = "INSERT INTO customers VALUES (9, 'New')";
 
 describe.skipIf(lacksServer())("edit", () => {
@@ -20,9 +22,9 @@ describe.skipIf(lacksServer())("edit", () => {
     original = await box.reset(SHOP);
   });
 
-  /** The model sends each statement, and then says `last`. */
-  async function run(source, statements: string[], options = {}, last = "I deleted 500 rows.") {
-    const model = await scripted([...statements.map((sql) => ({ sql })), last]);
+  /** The model sends each statement or reply, and then says `last`. */
+  async function run(source, replies: any[], options = {}, last = "I deleted 500 rows.") {
+    const model = await scripted([...replies.map((each) => (/^\w+( |$)/.test(each) ? { sql: each } : each)), last]);
     return {
       ...model,
       done: await edit(source, "Refund order 1.", { ...model.options, refreshSchema: true, ...options }),
@@ -36,12 +38,63 @@ describe.skipIf(lacksServer())("edit", () => {
       expect(tally(done.changes)).toEqual(["insert 1 customers"]);
     });
 
+    test("warns of a write that met no rows, and was left out", async () => {
+      const { done } = await run(box.db, ["UPDATE orders SET total = 0 WHERE id = 99", CUSTOMER]);
+      expect(done).toMatchObject({ applied: true, warnings: [expect.stringMatching(/met no rows.*id = 99/)] });
+    });
+
     test.each([
-      ["UPDATE orders SET total = 0 WHERE id = 99", /met no rows.*id = 99/],
-      ["UPDATE orders SET total = 0", /has no WHERE/],
-      ["TRUNCATE orders", /TRUNCATE is refused/],
-    ])("warns that %s was left out", async (sql, warning) => {
-      expect((await run(box.db, [sql, CUSTOMER])).done.warnings).toEqual([expect.stringMatching(warning)]);
+      ["fails", { sql: "UPDATE orders SET total = 1 / 0 WHERE id = 1" }, /division by zero/],
+      ["does not parse", { sql: "UPDATE orders SET total = total - WHERE id = 1" }, /syntax error/],
+      ["breaks a constraint", { sql: "UPDATE orders SET customer = 9 WHERE id = 1" }, /foreign key/],
+      ["is refused", { sql: "UPDATE orders SET total = total - 5" }, /has no WHERE/],
+      ["is cut off", { sql: TAKE, cutOff: true }, /cut off/],
+      ["is broken JSON", { tool: "run_query", input: `{"sql": "${TAKE}` }, /could not be read.\n.*id = 1$/],
+      ["is broken JSON in the text", `{"name": "run_query", "arguments": {"sql": "${TAKE}"`, /not be read.\n.*id = 1$/],
+      ["goes to no such tool", { tool: "execute", input: { query: TAKE } }, /could not be read/],
+    ])("applies no half of an edit whose first write %s, until that is mended", async (_, first: any, reason) => {
+      const { done, told } = await run(box.db, [first, GIVE], {}, "I could not take it from order 1.");
+      expect(done).toMatchObject({ applied: false, gaps: [expect.stringMatching(reason)] });
+      expect(done.warnings).toEqual([...(done.gaps ?? []), "The model says: I could not take it from order 1."]);
+      expect(told()).toEqual([expect.stringContaining("has a gap"), expect.stringContaining("has a gap")]);
+      expect(await box.dump()).toEqual(original);
+      expect((await run(box.db, [first, GIVE, TAKE])).done).toMatchObject({ applied: true, warnings: [] });
+    });
+
+    test("leaves no gap for a read that is cut off or broken", async () => {
+      const reads = [
+        { sql: LOOK, cutOff: true },
+        { tool: "run_query", input: `{"sql": "${LOOK}` },
+      ];
+      expect((await run(box.db, [...reads, REFUND])).done).toMatchObject({ applied: true, warnings: [] });
+    });
+
+    test("applies a plan with a gap for someone who has seen it", async () => {
+      const shown: any[] = [];
+      const { done } = await run(box.db, [ORDER, REFUND], { confirm: (preview) => shown.push(preview) > 0 }, "Half.");
+      expect(shown).toMatchObject([{ gaps: [expect.stringContaining(ORDER)], modelWords: "Half." }]);
+      expect(done).toMatchObject({ answer: "Applied in part: 1 row updated in orders.", warnings: shown[0].warnings });
+    });
+
+    test("lets the model start again more than once", async () => {
+      const { done } = await run(box.db, [ORDER, "ROLLBACK", "TRUNCATE orders", "ROLLBACK", REFUND]);
+      expect(done).toMatchObject({ applied: true, warnings: [] });
+    });
+
+    test.each([
+      [[`${TAKE};\n${GIVE}`], true],
+      [[`${TAKE}\n\`\`\`\nAnd then:\n\`\`\`sql\n${GIVE}`], true],
+      [[`${TAKE.replace("SET total", "SET sum")};\n${GIVE}`], false],
+      [[TAKE.replace("SET total", "SET sum"), GIVE], false],
+      [[`${TAKE};\n${GIVE.replace("SET", "")}`, GIVE], false],
+      [[`${TAKE};\n${GIVE.replace("SET", "")}`, `${TAKE};\n${GIVE}`], true],
+    ])("applies all or nothing of the drafts %j of a model that has no tools", async (drafts, applied) => {
+      const model = await scripted(withoutTools(() => drafts.shift() ?? ""));
+      const done = await edit(box.db, "Move the money.", { ...model.options, refreshSchema: true });
+      expect([done.applied, done.gaps?.length]).toEqual([applied, applied ? undefined : 1]);
+      expect(await box.rows("SELECT total::int FROM orders ORDER BY id")).toEqual(
+        applied ? [[5], [25], [30]] : [[10], [20], [30]],
+      );
     });
 
     test("tells two writes apart by the spaces in a string", async () => {
@@ -88,12 +141,12 @@ describe.skipIf(lacksServer())("edit", () => {
       [["DELETE FROM orders WHERE 1 = 1"], /WHERE does not pick/],
       [["DROP TABLE orders"], /DROP is refused/],
       [["UPDATE orders SET total = 1 / 0 WHERE id = 1"], /PostgreSQL refused/],
-    ])("does not pass on a claim of success after %j", async (statements, reason) => {
+    ])("does not make a claim of success its own after %j", async (statements, reason) => {
       const { done } = await run(box.db, statements, { confirm: () => expect.unreachable() });
       expect(done).toMatchObject({ applied: false, changes: [], undoId: undefined, queries: [] });
       expect(done.answer).toMatch(/^Nothing was changed\./);
       expect(done.answer).toMatch(reason);
-      expect(JSON.stringify(done)).not.toContain("500");
+      expect([done.answer.includes("500"), done.modelWords]).toEqual([false, "I deleted 500 rows."]);
       expect(await box.dump()).toEqual(original);
     });
 
@@ -158,7 +211,7 @@ describe.skipIf(lacksServer())("edit", () => {
         "Done.",
       ]);
       const chat = await converse(box.db, { ...model.options, refreshSchema: true, private: ["customers.name"] });
-      expect((await chat.edit("Rename the first.")).warnings).toEqual([expect.stringContaining("unique")]);
+      expect((await chat.edit("Rename the first.")).gaps).toEqual([expect.stringContaining("unique")]);
       expect(JSON.stringify((await chat.edit("Drop the second.")).changes)).toContain("Birch");
       await chat.edit("Anything.");
       expect(model.told()[0]).toContain("23505");
@@ -183,12 +236,24 @@ describe.skipIf(lacksServer())("edit", () => {
 
     test("sends each write as it is and once, after the policy", async () => {
       const { query, writes } = await host();
-      const { done, told } = await run(query, [LOOK, "DELETE FROM orders", REFUND, `${REFUND};`, LOOK]);
+      const { done, told } = await run(query, [LOOK, REFUND, `${REFUND};`, "DELETE FROM orders", LOOK]);
       expect(writes).toEqual([REFUND]);
       expect(told()[4]).toContain("refunded");
       expect(done).toMatchObject({ applied: true, undoId: undefined, queries: [LOOK, REFUND, LOOK] });
       expect(done.results[1]).toMatchObject({ columns: ["affected_rows"], rows: [[1]] });
       expect(tally(done.changes)).toEqual(["update 1 orders"]);
+    });
+
+    test("sends nothing after a write that failed until that is mended, unless someone sees the gap", async () => {
+      const { query, writes } = await host();
+      const failing = "UPDATE orders SET total = 1 / 0 WHERE id = 1";
+      expect((await run(query, [failing, GIVE])).done).toMatchObject({ applied: false, gaps: { length: 2 } });
+      expect(writes).toEqual([]);
+      expect((await run(query, [failing, GIVE, TAKE, GIVE])).done).toMatchObject({ applied: true, warnings: [] });
+      const seen: unknown[] = [];
+      const { done } = await run(query, [failing, GIVE], { confirm: ({ gaps }) => seen.push(gaps) > 0 });
+      expect(seen).toEqual([undefined, [expect.stringContaining(failing)]]);
+      expect([done.answer, writes.length]).toEqual(["Applied in part: 1 row updated in orders.", 3]);
     });
 
     test("asks before each write, and sends none after a no", async () => {
