@@ -4,7 +4,7 @@ import { callsInText, mayBeCall } from "../model/written-calls.js";
 import { resultOf } from "./attempt.js";
 import { historyMessages } from "./history.js";
 import { noteLostWrites } from "./lost-writes.js";
-import { ANSWER_RULES, clock, EDIT_RULES, hintsMessage, schemaSection } from "./prompts.js";
+import { ANSWER_RULES, alwaysSection, clock, EDIT_RULES, hintsMessage, schemaSection } from "./prompts.js";
 import { Run } from "./run.js";
 import { mustAnswer, stepsRule, withoutToolMessages } from "./steps.js";
 import type { Finding, Task } from "./task.js";
@@ -61,7 +61,7 @@ export async function runLoop(task: Task): Promise<Finding> {
       // An edit is reported from the database, so the model's words need no check.
       return { answer: text, results: run.successes.map(resultOf), warnings: run.successes.at(-1)?.doubts ?? [] };
     } else {
-      const evidence = { texts: [asked, ...run.seen], results: run.successes, now };
+      const evidence = { texts: [asked, ...context.notes.always, ...run.seen], results: run.successes, now };
       const objection = objectionTo({ question, answer: text, evidence, looked: run.looked, briefing });
       if (objection && !objected && run.step < task.maxSteps) {
         objected = true;
@@ -85,7 +85,7 @@ async function nextReply(
 ): Promise<{ reply: Reply; streamed: string }> {
   const { context, model, briefing, write } = task;
   const { signal } = context.gateway.bounds;
-  const system = `${write ? EDIT_RULES : ANSWER_RULES}\n\n${schemaSection(briefing, !context.snapshot)}`;
+  const system = `${write ? EDIT_RULES : ANSWER_RULES}${alwaysSection(context.notes)}\n\n${schemaSection(briefing, !context.snapshot)}`;
   const tools = (model.contextTokens < ROOMY_TOKENS ? TOOLS.slice(0, 3) : TOOLS).map(specOf);
   const fitted = within(messages, 0.8 * model.contextTokens - estimateTokens(system + JSON.stringify(tools)));
   let written = "";

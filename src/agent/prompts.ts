@@ -1,4 +1,5 @@
 import { CANNOT_ANSWER } from "../language/claims.js";
+import type { Notes } from "../notes/notes.js";
 import type { Match } from "../schema/matches.js";
 import { quoteName, quoteText } from "../sql/quote.js";
 import type { Briefing } from "./briefing.js";
@@ -34,6 +35,11 @@ export const EDIT_RULES = `You change data in a PostgreSQL database as the user 
 ${SHARED_RULES}
 - If the instruction is unclear, or the rows do not exist, write nothing, and ask or say why you cannot.
 - When you have sent every statement, reply with one short sentence. The user is shown what changes.`;
+
+/** The team's rules as a paragraph to put after others, or nothing. */
+export function alwaysSection({ always }: Notes): string {
+  return always.length > 0 ? `\n\nThe team's rules, which you must always follow:\n- ${always.join("\n- ")}` : "";
+}
 
 export function schemaSection({ schema, omitted, tables }: Briefing, unread: boolean): string {
   if (unread) return "The schema could not be read in advance. Explore it with the tools.";

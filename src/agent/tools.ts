@@ -10,7 +10,7 @@ import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
 import type { QueryContext } from "./context.js";
-import { hintsMessage } from "./prompts.js";
+import { alwaysSection, hintsMessage } from "./prompts.js";
 import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
@@ -189,14 +189,17 @@ async function reported(outcome: Attempt, { context, delivery }: Call): Promise<
 
 /** Facts from the catalogue, which are no stored values. */
 async function facts({ context, delivery }: Call, sql: string): Promise<string> {
-  return reportRows({ rows: await context.gateway.read(sql), withheld: [] }, delivery);
+  return reportRows(
+    { rows: await context.gateway.with({ tables: ["pg_catalog.*"] }).read(sql), withheld: [] },
+    delivery,
+  );
 }
 
 async function schemaOf({ snapshot, cache, gateway }: QueryContext): Promise<Snapshot> {
   return snapshot ?? cache.fallback(gateway);
 }
 
-async function search({ context, argument }: Call): Promise<string> {
+async function search({ context, argument, delivery }: Call): Promise<string> {
   const snapshot = await schemaOf(context);
   const notes = relevantNotes(context.notes, argument);
   const topic = [argument, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
@@ -208,7 +211,10 @@ async function search({ context, argument }: Call): Promise<string> {
   );
   const found = [...new Set([...ranked.slice(0, MOST.found), ...matches.map((match) => match.table)])];
   const tables = found.length > 0 ? await describe(context, found) : "No table matches. Try other words.";
-  return hintsMessage({ notes, matches }, tables);
+  // An MCP client need not pass the server's instructions on.
+  return (
+    (delivery.userSeesRows ? "" : `${alwaysSection(notes)}\n\n`).trimStart() + hintsMessage({ notes, matches }, tables)
+  );
 }
 
 function plain(name: string): string {

@@ -1,7 +1,7 @@
 import type { Gateway } from "../gateway/gateway.js";
 import type { Privacy } from "../privacy/privacy.js";
 import type { Samples } from "../schema/samples.js";
-import type { Snapshot, Table } from "../schema/snapshot.js";
+import type { Column, Snapshot, Table } from "../schema/snapshot.js";
 
 /** What a check may learn of the database. */
 export interface CheckContext {
@@ -9,5 +9,5 @@ export interface CheckContext {
   /** Undefined if the schema could not be read. */
   snapshot: Snapshot | undefined;
   privacy: Privacy;
-  samples(tables: Table[]): Promise<Samples>;
+  samples(tables: Table[], wanted?: (table: Table, column: Column) => boolean): Promise<Samples>;
 }

@@ -3,6 +3,7 @@ import { briefFor } from "../agent/briefing.js";
 import type { QueryContext } from "../agent/context.js";
 import { recollect } from "../agent/history.js";
 import type { Task } from "../agent/task.js";
+import { withTimeZone } from "../agent/time-zone.js";
 import { UsageError } from "../errors.js";
 import { wholeNumber } from "../gateway/limits.js";
 import type { Turn } from "../store/turn.js";
@@ -16,7 +17,7 @@ const LONGEST_QUESTION = 20_000;
 /** Answers a question. It only reads. */
 export async function ask(session: Session, text: string, options: Options = {}): Promise<Turn> {
   const task = await prepareTask(session, text, options, "question");
-  const finding = await runAgent(task);
+  const finding = withTimeZone(await runAgent(task), task);
   return session.record({ ...turnOf(task), ...finding }, options);
 }
 
@@ -30,8 +31,8 @@ export async function prepareTask(
   const { maxSteps = DEFAULT_STEPS, wording = true } = session.options(given);
   const request = { kind, question: checkedQuestion(text), maxSteps: wholeNumber("maxSteps", maxSteps), wording };
   const [model, context] = await openModelAndSchema(session, given);
-  const past = recollect(session.turns, context.privacy);
-  const task = { ...request, model, context, past, earlier: session.turns };
+  const earlier = session.turnsFor(context.gateway);
+  const task = { ...request, model, context, past: recollect(earlier, context.privacy), earlier };
   return { ...task, briefing: await briefFor(task) };
 }
 

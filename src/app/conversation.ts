@@ -28,7 +28,7 @@ export interface Conversation {
   /** As `edit`, with the earlier turns in mind. */
   edit(instruction: Instruction, options?: Options & EditOptions): Promise<EditAnswer>;
   /** Reads the schema again, and gives a line for each table, column or key that changed. */
-  refreshSchema(options?: Pick<Options, "signal">): Promise<string[]>;
+  refreshSchema(options?: Pick<Options, "signal" | "role" | "settings" | "tables">): Promise<string[]>;
 }
 
 /**

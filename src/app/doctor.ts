@@ -24,7 +24,7 @@ export async function checkVersion(gateway: Gateway): Promise<Verdict> {
 }
 
 export async function checkRole(gateway: Gateway): Promise<Verdict> {
-  const [role, superuser, writable] = (await gateway.read(ROLE_SQL)).cells[0] ?? [];
+  const [role, superuser, writable] = (await gateway.with({ tables: ["pg_catalog.*"] }).read(ROLE_SQL)).cells[0] ?? [];
   if (superuser === "t") return ["warn", `${role} is a superuser. A role with few privileges is the real boundary.`];
   return ["ok", `${role} ${writable === "0" ? "can only read" : `can change ${counted(Number(writable), "table")}`}.`];
 }
@@ -41,7 +41,7 @@ export async function checkSchema(session: Session, options: QueryOptions): Prom
 
 /** Saved SQL is planned, and never run. */
 export async function checkNotes(gateway: Gateway, path: string): Promise<Verdict> {
-  const { definitions, examples } = await readNotes(path);
+  const { always, definitions, examples } = await readNotes(path);
   const problems: string[] = [];
   for (const { question, sql } of examples) {
     try {
@@ -51,7 +51,8 @@ export async function checkNotes(gateway: Gateway, path: string): Promise<Verdic
       problems.push(`The SQL for "${question}" no longer fits: ${error.message}`);
     }
   }
-  const held = `${path} has ${counted(definitions.length, "definition")} and ${counted(examples.length, "example")}.`;
+  const rules = always.length > 0 ? `${counted(always.length, "rule")}, ` : "";
+  const held = `${path} has ${rules}${counted(definitions.length, "definition")} and ${counted(examples.length, "example")}.`;
   return [problems.length > 0 ? "fail" : "ok", [held, ...problems].join("\n")];
 }
 

@@ -1,4 +1,6 @@
+import { withinBudget } from "../agent/budget.js";
 import { ModelError } from "../errors.js";
+import { wholeNumber } from "../gateway/limits.js";
 import type { Model, ModelEvent } from "../model/model.js";
 import { chooseProvider, openModel } from "../model/open.js";
 import type { Usage } from "../store/turn.js";
@@ -18,6 +20,9 @@ export class SessionModel {
     const { onEvent, baseUrl } = options;
     const model = await openModel(options, options);
     const { name } = model;
+    const budget = options.tokenBudget === undefined ? Infinity : wholeNumber("tokenBudget", options.tokenBudget);
+    // A question takes two calls or more, and each carries the schema, which is sized by the context.
+    const mostContext = Math.max(1024, Math.floor(budget / 2));
     if (name !== this.#announced) onEvent?.({ type: "model", name });
     this.#announced = name;
 
@@ -26,12 +31,12 @@ export class SessionModel {
     return {
       name,
       get contextTokens() {
-        return model.contextTokens;
+        return Math.min(model.contextTokens, mostContext);
       },
       callsTools: model.callsTools && !this.#withoutTools.has(id),
       usage,
       reply: async (request) => {
-        const reply = await model.reply(request).catch((error) => {
+        const reply = await model.reply(withinBudget(request, budget, usage)).catch((error) => {
           if (error instanceof ModelError && error.code === "model_no_tools") this.#withoutTools.add(id);
           throw error;
         });

@@ -1,15 +1,19 @@
 import type { CostOptions } from "../agent/cost.js";
+import type { EditOptions } from "../agent/editing.js";
 import type { AgentEvent } from "../agent/events.js";
 import type { Attachment } from "../attachments/attachment.js";
 import type { Limits } from "../gateway/limits.js";
+import type { ScopeOptions } from "../gateway/scope.js";
 import type { ModelOptions } from "../model/open.js";
 import type { PrivacyOptions } from "../privacy/columns.js";
 import type { SessionStore } from "../store/store.js";
 
 /** The options of work that needs no model. */
-export interface QueryOptions extends Partial<Limits>, PrivacyOptions, CostOptions {
-  /** The path of a Markdown file with a team's definitions and known-good SQL. */
-  notes?: string | undefined;
+export interface QueryOptions extends Partial<Limits>, ScopeOptions, PrivacyOptions, CostOptions {
+  /** A team's rules, definitions and known-good SQL, in Markdown: the path of a file, or `{ text }`. */
+  notes?: string | { text: string } | undefined;
+  /** Rules that go into every prompt, as those under `## Always` in the notes do. */
+  instructions?: string | string[] | undefined;
   /** CSV and Excel files that statements may read as tables, each named after its file. */
   attachments?: Attachment[] | undefined;
   /** Reads the schema anew first. Otherwise a `Database` reads it once, for its first question. */
@@ -29,6 +33,8 @@ export interface QueryOptions extends Partial<Limits>, PrivacyOptions, CostOptio
 export interface Options extends ModelOptions, QueryOptions {
   /** How many times the model may be called for one question. Default 12. */
   maxSteps?: number | undefined;
+  /** How many tokens one question may use over all its calls, in and out. Past it, the call fails with `token_budget`. */
+  tokenBudget?: number | undefined;
   /** @internal False: a model without tools is not called to word its result. */
   wording?: boolean | undefined;
 }
@@ -47,3 +53,39 @@ export interface ConversationOptions extends Options {
   /** What the store calls the database. Default: `user@host:port/database`, or "host" for a `QueryFn`. */
   database?: string | undefined;
 }
+
+/** Every option, so that a near miss of one can be refused. The compiler keeps the list whole. */
+export const OPTION_NAMES = Object.keys({
+  provider: true,
+  size: true,
+  model: true,
+  baseUrl: true,
+  apiKey: true,
+  contextTokens: true,
+  timeoutMs: true,
+  maxRows: true,
+  maxBytes: true,
+  maxStatementBytes: true,
+  role: true,
+  settings: true,
+  tables: true,
+  private: true,
+  public: true,
+  noRows: true,
+  maxCost: true,
+  allowCostly: true,
+  notes: true,
+  instructions: true,
+  attachments: true,
+  refreshSchema: true,
+  onEvent: true,
+  signal: true,
+  maxSteps: true,
+  tokenBudget: true,
+  wording: true,
+  store: true,
+  session: true,
+  database: true,
+  confirm: true,
+  maxChanges: true,
+} satisfies Record<keyof (ConversationOptions & EditOptions), true>);

@@ -1,6 +1,6 @@
 import { type Briefing, brief, rankTables, schemaRoom } from "../agent/briefing.js";
 import { requireSnapshot } from "../agent/context.js";
-import { hintsMessage } from "../agent/prompts.js";
+import { alwaysSection, hintsMessage } from "../agent/prompts.js";
 import { describeTable } from "../schema/describe.js";
 import { fullName, type Table } from "../schema/snapshot.js";
 import type { ModelOutline } from "./model.js";
@@ -30,7 +30,7 @@ export async function showSchema(
   let blocks = [briefing.schema];
   if (question) {
     tables = (await rankTables(context, snapshot, question)).filter((table) => briefing.tables.includes(table));
-    blocks = [inOrder(briefing, tables), hintsMessage(briefing, "").trim()];
+    blocks = [inOrder(briefing, tables), alwaysSection(briefing.notes).trim(), hintsMessage(briefing, "").trim()];
   } else if (briefing.omitted > 0) {
     const detail = { samples: new Map(), isPrivate: context.privacy.isPrivate, terse, brief: true };
     blocks = [tables.map((table) => describeTable(table, detail)).join("\n")];

@@ -4,32 +4,40 @@ import { messageOf } from "../errors.js";
 import { AttachedFiles } from "../gateway/attach.js";
 import { type DataSource, gatewayFor } from "../gateway/database.js";
 import type { Gateway } from "../gateway/gateway.js";
-import { readNotes } from "../notes/notes.js";
+import { resolveScope } from "../gateway/scope.js";
+import { loadNotes } from "../notes/notes.js";
+import { checkOptionNames } from "../option-names.js";
 import { Privacy } from "../privacy/privacy.js";
 import { attachedSamples, withAttached } from "../schema/attached.js";
 import { SchemaCache } from "../schema/cache.js";
+import { SchemaCaches } from "../schema/caches.js";
 import { schemaChanges } from "../schema/changes.js";
 import type { SessionKey } from "../store/store.js";
 import type { Turn } from "../store/turn.js";
 import { SessionModel } from "./model.js";
-import type { ConversationOptions, Options } from "./options.js";
+import { type ConversationOptions, OPTION_NAMES, type Options } from "./options.js";
 
-/** A `Database` is one database for life, so its conversations share a cache. A `QueryFn` need not be. */
-const caches = new WeakMap<object, SchemaCache>();
+/** A `Database` is one database for life, so its conversations share its caches. A `QueryFn` need not be. */
+const caches = new WeakMap<object, SchemaCaches>();
 
 /** Who acts, on which database, and the turns so far. Everything in `app/` that a person can do takes one. */
 export class Session {
   readonly model = new SessionModel();
   readonly #files = new AttachedFiles();
-  /** The failure to read the schema that has been reported. */
-  #reported: unknown;
+  /** What the user has been told of faults in reading the schema. */
+  readonly #reported = new Set<string>();
+  /** Whether it has read the schema. A session's own `refreshSchema` is for its first read. */
+  #hasRead = false;
 
   /** Starts a session, or with a `store` resumes one. One that is not `saved` uses the store for edits alone. */
   static async open(source: DataSource, options: ConversationOptions = {}, { saved = true } = {}): Promise<Session> {
-    const { label } = gatewayFor(source, options);
+    checkOptionNames(options, OPTION_NAMES);
+    const { label, tenant } = gatewayFor(source, options);
     const key = { database: options.database ?? label ?? "host", name: options.session ?? "default" };
     if (!saved) return new Session(source, options, undefined, []);
-    return new Session(source, options, key, (await options.store?.load(key)) ?? []);
+    const stored = (await options.store?.load(key)) ?? [];
+    // Two tenants may give their sessions one name.
+    return new Session(source, options, key, tenant ? stored.filter((turn) => turn.tenant === tenant) : stored);
   }
 
   private constructor(
@@ -41,8 +49,11 @@ export class Session {
 
   /** A call's options over the session's. One that a call leaves undefined lifts nothing: it may be `private`. */
   options<Given extends Options>(given: Given): ConversationOptions & Given {
+    checkOptionNames(given, OPTION_NAMES);
     const set = Object.entries(given).filter(([, value]) => value !== undefined);
-    return { ...this.defaults, ...(Object.fromEntries(set) as Given) };
+    const settings =
+      given.settings === undefined ? this.defaults.settings : resolveScope(given, resolveScope(this.defaults)).settings;
+    return { ...this.defaults, ...(Object.fromEntries(set) as Given), settings };
   }
 
   gateway(given: Options = {}): Gateway {
@@ -58,40 +69,60 @@ export class Session {
   /** The database as the next question would meet it. */
   async context(given: Options = {}): Promise<QueryContext> {
     const options = this.options(given);
-    const cache = this.#cache(given.refreshSchema ?? (this.defaults.refreshSchema && this.turns.length === 0));
     const gateway = await this.attachedGateway(given);
+    const { scope } = gateway.bounds;
+    const fresh = given.refreshSchema ?? (this.defaults.refreshSchema && !this.#hasRead);
+    const cache = fresh ? this.#caches.keep(scope, new SchemaCache()) : this.#caches.for(scope);
+    this.#hasRead = true;
     const emit = options.onEvent ?? (() => {});
     const maxCost = costLimit(options);
-    const notes = options.notes === undefined ? { definitions: [], examples: [] } : await readNotes(options.notes);
+    const notes = await loadNotes(options.notes, options.instructions);
     const stored = await cache.snapshot(gateway.attach([]));
     const snapshot = stored && withAttached(stored, gateway.attached);
-    const privacy = await Privacy.open(gateway, snapshot, options);
-    if (cache.failure && this.#reported !== cache.failure) {
-      this.#reported = cache.failure;
-      emit({ type: "notice", text: `The schema could not be read: ${cache.failure.message}` });
+    // A listed view may show a private column of a table that is not listed.
+    const whole = stored?.unrestricted ? withAttached(stored.unrestricted, gateway.attached) : snapshot;
+    const privacy = await Privacy.open(gateway, whole, options);
+    for (const text of snapshot?.lost ?? [`The schema could not be read: ${cache.failure?.message}`]) {
+      if (!this.#reported.has(text)) emit({ type: "notice", text });
+      this.#reported.add(text);
     }
-    const samples: QueryContext["samples"] = async (tables) => {
+    const samples: QueryContext["samples"] = async (tables, wanted = () => true) => {
       const inDatabase = tables.filter((table) => !table.attached);
-      const sampled = await cache.samples(gateway, inDatabase, privacy.isVisible);
+      const sampled = await cache.samples(gateway, inDatabase, (...of) => privacy.isVisible(...of) && wanted(...of));
       return new Map([...sampled, ...attachedSamples(tables, privacy.isVisible)]);
     };
     return { gateway, cache, snapshot, privacy, notes, maxCost, allowCostly: options.allowCostly, emit, samples };
   }
 
   /** Reads the schema again, and gives a line for each table, column or key that changed. */
-  async refreshSchema(given: Pick<Options, "signal"> = {}): Promise<string[]> {
+  async refreshSchema(given: Options = {}): Promise<string[]> {
     const gateway = this.gateway(given);
-    const before = await this.#cache(false).snapshot(gateway);
+    const before = await this.#caches.for(gateway.bounds.scope).snapshot(gateway);
     const cache = new SchemaCache();
     const after = await cache.snapshot(gateway);
     if (!after) throw cache.failure;
-    caches.set(this.#cacheOwner, cache);
+    this.#caches.keep(gateway.bounds.scope, cache);
     return schemaChanges(before, after);
+  }
+
+  /** The turns that a model may be told of: those under the same role and settings, and no wider list of tables. */
+  turnsFor({ tenant, bounds }: Gateway): Turn[] {
+    const listed = bounds.scope.tables?.given;
+    return this.turns.filter(
+      (turn) => (turn.tenant ?? "") === tenant && (!listed || turn.tables?.every((name) => listed.includes(name))),
+    );
   }
 
   /** Adds a turn, and saves it. One that no model took part in needs no `usage`. */
   async record(taken: Omit<Turn, "at" | "usage"> & Partial<Turn>, given: Options = {}): Promise<Turn> {
-    const turn = { at: new Date().toISOString(), usage: { calls: 0, inputTokens: 0, outputTokens: 0 }, ...taken };
+    const { tenant, bounds } = this.gateway(given);
+    const scope = { ...(tenant && { tenant }), ...(bounds.scope.tables && { tables: bounds.scope.tables.given }) };
+    const turn = {
+      at: new Date().toISOString(),
+      usage: { calls: 0, inputTokens: 0, outputTokens: 0 },
+      ...scope,
+      ...taken,
+    };
     this.turns.push(turn);
     try {
       if (this.key) await this.defaults.store?.append(this.key, turn);
@@ -102,13 +133,10 @@ export class Session {
     return turn;
   }
 
-  get #cacheOwner(): object {
-    return typeof this.source === "function" ? this : this.source;
-  }
-
-  #cache(fresh: boolean | undefined): SchemaCache {
-    const cache = (!fresh && caches.get(this.#cacheOwner)) || new SchemaCache();
-    caches.set(this.#cacheOwner, cache);
-    return cache;
+  get #caches(): SchemaCaches {
+    const owner = typeof this.source === "function" ? this : this.source;
+    const held = caches.get(owner) ?? new SchemaCaches();
+    caches.set(owner, held);
+    return held;
   }
 }

@@ -1,4 +1,5 @@
 import type { Emit } from "../agent/events.js";
+import { alwaysSection, MCP_RULES } from "../agent/prompts.js";
 import type { Delivery } from "../agent/report.js";
 import { runTool, specOf, TOOLS } from "../agent/tools.js";
 import { PgtalkError } from "../errors.js";
@@ -7,10 +8,10 @@ import type { ToolSpec } from "../model/model.js";
 import type { QueryOptions } from "./options.js";
 import { Session } from "./session.js";
 
-export { MCP_RULES } from "../agent/prompts.js";
-
 /** The read tools, for a model that someone else drives. */
 export interface Toolbox {
+  /** How to use the tools, and the team's rules. */
+  instructions: string;
   specs: ToolSpec[];
   /** Undefined if there is no such tool. */
   call(name: string, input: unknown, signal: AbortSignal): Promise<{ text: string; failed: boolean } | undefined>;
@@ -30,8 +31,9 @@ export async function openToolbox(database: Database, options: QueryOptions): Pr
     if (event.type === "notice") options.onEvent?.(event);
   };
   const session = await Session.open(database, { ...options, onEvent });
-  await session.context();
+  const { notes } = await session.context();
   return {
+    instructions: MCP_RULES + alwaysSection(notes),
     specs: TOOLS.map(specOf),
     async call(name, input, signal) {
       const tool = TOOLS.find((each) => each.name === name);

@@ -50,9 +50,12 @@ function spareTheOptimiser(): void {
   setFlagsFromString("--no-wasm-tier-up");
 }
 
-/** The library's options for work that needs no model: limits, privacy and notes. */
+/** The library's options for work that needs no model: who asks, limits, privacy and notes. */
 export function queryOptions({ settings, attachments, signal, onEvent, confirm }: Context): QueryOptions {
   return {
+    role: settings.role,
+    settings: settings.settings,
+    tables: settings.tables,
     maxRows: settings.maxRows,
     timeoutMs: settings.timeout && Math.round(settings.timeout * 1000),
     maxCost: settings.maxCost,
@@ -84,7 +87,7 @@ export async function withModel<T>(context: Context, work: (options: Options) =>
     if (!(error instanceof ModelError && error.code === "runtime_missing" && context.confirm)) throw error;
     tell("The built-in model runs on node-llama-cpp, which is not installed. npm can fetch it into pgtalk's cache.");
     if (!(await context.confirm("Install it now?"))) throw error;
-    await (await import("../app/model.js")).installModelRuntime(context);
+    await (await import("../app/model.js")).installModelRuntime(options);
     return work(options);
   }
 }

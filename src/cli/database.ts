@@ -19,7 +19,7 @@ export async function withDatabase<T>(context: Context, work: (database: Databas
     throw new UsageError("no_database", `No database is named. ${advice}`);
   }
   showStatus("Connecting");
-  const database = await openChosen(settings, context);
+  const database = await openChosen(settings, { onEvent: context.onEvent, signal: context.signal });
   try {
     return await work(database);
   } finally {

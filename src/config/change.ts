@@ -1,8 +1,9 @@
 import { resolve } from "node:path";
 import { UsageError } from "../errors.js";
 import { parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
+import { resolveScope } from "../gateway/scope.js";
 import { CONNECTION_KEYS, type Config, unknownConnection } from "./file.js";
-import { flagOf, isKey, KEYS, type Key, type Layer, readLayer } from "./table.js";
+import { flagOf, isKey, isList, KEYS, type Key, type Layer, readLayer } from "./table.js";
 
 const NAMED = "connections.";
 
@@ -26,14 +27,15 @@ export function allValues({ general, connections }: Config): [string, Layer[Key]
 /** Sets a value, making its connection if that is new. Only a list takes more than one word. */
 export function setValue(config: Config, path: string, words: string[]): void {
   const { name, key } = locate(path);
-  if (words.length > 1 && key !== "private" && key !== "public") {
+  if (words.length > 1 && !isList(key)) {
     throw new UsageError("invalid_setting", `${path} takes one value. Put it in quotes if it holds spaces.`);
   }
   const change = readLayer(
-    (each) => (each === key ? words.join(",") : undefined),
+    (each) => (each === key ? words.join(key === "settings" ? "\n" : ",") : undefined),
     () => path,
   );
   for (const connection of [change.dbUrl, change.store]) if (connection) parseConnection(connection);
+  resolveScope(change);
   if (change.notes) change.notes = resolve(change.notes);
   if (change.connection) layerOf(config, change.connection);
   if (name !== undefined) {

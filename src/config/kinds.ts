@@ -31,6 +31,24 @@ export const toggle: Kind<boolean> = {
   },
 };
 
+/** From `NAME=VALUE` texts, one a line, or from a JSON object. A value may hold commas, as a search path does. */
+export const assignments: Kind<Record<string, string>> = {
+  expects: "NAME=VALUE, such as app.account_id=7",
+  read(given) {
+    if (typeof given === "object" && given !== null && !Array.isArray(given)) {
+      const entries = Object.entries(given);
+      const plain = entries.every(([, value]) => typeof value !== "object");
+      return plain
+        ? Object.fromEntries(entries.map(([name, value]) => [name.toLowerCase(), String(value)]))
+        : undefined;
+    }
+    const items = typeof given === "string" ? given.trim().split(/\s*\n\s*/) : [given].flat();
+    const pairs = items.map((item) => /^\s*([^=\s]+)\s*=(.*)$/s.exec(String(item)));
+    if (!pairs.every((pair) => pair !== null)) return undefined;
+    return Object.fromEntries(pairs.map(([, name = "", value = ""]) => [name.toLowerCase(), value.trim()]));
+  },
+};
+
 /** Commas part the names, except within double quotes, where they belong to a name. */
 export const columns: Kind<string[]> = {
   expects: "a list of columns, each [SCHEMA.]TABLE.COLUMN",
@@ -41,6 +59,8 @@ export const columns: Kind<string[]> = {
     return items.every((item) => item.trim()) ? names.filter(Boolean) : undefined;
   },
 };
+
+export const tables: Kind<string[]> = { ...columns, expects: "a list of tables, each TABLE, SCHEMA.TABLE or SCHEMA.*" };
 
 export function oneOf<const T extends string>(...values: T[]): Kind<T> {
   return {

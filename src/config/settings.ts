@@ -8,7 +8,7 @@ import { flagOf, type Key, type Layer, readLayer, variableOf } from "./table.js"
 import { checkNotesPath, checkPassword, keyAtRisk } from "./trust.js";
 
 /** Flags, unchecked, as commander gives them: `--no-rows` may come as `rows: false`. Other keys are ignored. */
-export type Flags = { [K in Key]?: Layer[K] | string } & { rows?: boolean };
+export type Flags = { [K in Key]?: Layer[K] | string } & { rows?: boolean; set?: string[] };
 
 export interface Settings extends Layer {
   demo: boolean;
@@ -61,13 +61,28 @@ export async function loadSettings(flags: Flags): Promise<Settings> {
     noRows: merged.noRows ?? false,
     modelRefusal: keyAtRisk(merged, real, dotenv, baseUrlInDotenv),
     ...database,
+    // Nor may it widen what the config file allows.
+    ...scopeOf([...given.filter((layer) => layer !== ofDotenv), ...stored, ofDotenv]),
     private: all("private"),
     public: all("public"),
   };
 }
 
+/** The strongest source decides each setting by itself, so that `--set TimeZone=…` does not drop a tenant's id. */
+function scopeOf(layers: Layer[]): Pick<Layer, "role" | "settings" | "tables"> {
+  const { role, tables, settings }: Layer = Object.assign({}, ...layers.toReversed());
+  return {
+    role,
+    tables,
+    settings: settings && Object.assign({}, ...layers.toReversed().map((layer) => layer.settings)),
+  };
+}
+
 function fromFlags(flags: Flags): Layer {
-  const layer = readLayer((key) => (key === "noRows" && flags.rows === false) || flags[key], flagOf);
+  const layer = readLayer(
+    (key) => (key === "noRows" && flags.rows === false) || (key === "settings" && flags.set) || flags[key],
+    flagOf,
+  );
   const other = (["dbUrl", "connection"] as const).find((key) => layer[key]);
   if (layer.demo && other) throw new UsageError("invalid_setting", `Give --demo or ${flagOf(other)}, not both.`);
   return layer;

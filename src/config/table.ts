@@ -1,6 +1,18 @@
 import { UsageError } from "../errors.js";
 import { CEILINGS } from "../gateway/limits.js";
-import { columns, countFrom, type Kind, label, numberFrom, oneOf, text, toggle, webAddress } from "./kinds.js";
+import {
+  assignments,
+  columns,
+  countFrom,
+  type Kind,
+  label,
+  numberFrom,
+  oneOf,
+  tables,
+  text,
+  toggle,
+  webAddress,
+} from "./kinds.js";
 
 interface Setting {
   /** In commander's syntax. */
@@ -16,6 +28,13 @@ const TABLE = {
   dbUrl: { flag: "--db-url <url>", help: "the database: a URL, or key=value pairs", kind: text, secret: true },
   connection: { flag: "--connection <name>", help: "a named connection from the config file", kind: label },
   demo: { flag: "--demo", help: "use the built-in demo shop", kind: toggle },
+  role: { flag: "--role <name>", help: "run every statement as this role", kind: text },
+  settings: {
+    flag: "--set <name=value>",
+    help: "set for every statement: a tenant's id, search_path, TimeZone (repeatable)",
+    kind: assignments,
+  },
+  tables: { flag: "--tables <list>", help: "show and allow only these: a,b,schema.* (repeatable)", kind: tables },
   provider: {
     flag: "--backend, --provider <name>",
     help: "openai, anthropic, ollama or local",
@@ -80,15 +99,19 @@ export const FLAGS = KEYS.map((key) => ({
   key,
   syntax: TABLE[key].flag,
   help: TABLE[key].help,
-  repeatable: TABLE[key].kind === columns,
+  repeatable: isList(key),
 }));
 
 export function isKey(name: string): name is Key {
   return Object.hasOwn(TABLE, name);
 }
 
+export function isList(key: Key): boolean {
+  return ([columns, tables, assignments] as unknown[]).includes(TABLE[key].kind);
+}
+
 export function flagOf(key: Key): string {
-  return `--${wordsOf(key).join("-")}`;
+  return key === "settings" ? "--set" : `--${wordsOf(key).join("-")}`;
 }
 
 export function variableOf(key: Key): string {

@@ -1,6 +1,7 @@
 import { EditError, SqlExecutionError, StorageError, UsageError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
+import type { ScopeOptions } from "../gateway/scope.js";
 import type { JournalStore } from "../store/journal.js";
 import { changesOf } from "./changes.js";
 import { identify, isSameDatabase } from "./identity.js";
@@ -10,7 +11,7 @@ import { type Change, type Confirm, describeChanges } from "./preview.js";
 import { conflict, restore } from "./restore.js";
 import { drifted, stampOf } from "./trail.js";
 
-export interface UndoOptions {
+export interface UndoOptions extends ScopeOptions {
   /** Is shown what the undo would change; the `statements` are those of the edit. Without it, the undo is applied. */
   confirm?: Confirm | undefined;
   /** How long one statement may run, in milliseconds. Default 15,000. */

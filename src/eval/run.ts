@@ -42,7 +42,7 @@ export async function evaluate(evaluation: Evaluation, given: Options): Promise<
     const model = cases.some((each) => each.gold) ? (await openModel(options, options)).name : undefined;
     if (model) options.onEvent?.({ type: "model", name: model });
     const { apiKey, ...settings } = options;
-    const notes = options.notes && (await readText(options.notes));
+    const notes = typeof options.notes === "string" ? await readText(options.notes) : undefined;
     const label = own && gatewayFor(own).label;
     const progress = new Progress([model, baseline, settings, notes, label, [...scripts], cases]);
     if (evaluation.restart) await progress.clear();

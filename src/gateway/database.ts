@@ -1,6 +1,7 @@
 import type { Attachment } from "../attachments/attachment.js";
 import { UsageError } from "../errors.js";
 import { AttachedFiles } from "./attach.js";
+import { checkOptionNames } from "../option-names.js";
 import type { Endpoint } from "./connection/endpoint.js";
 import { serverEndpoint } from "./connection/server.js";
 import type { OwnedDriver } from "./driver.js";
@@ -28,6 +29,8 @@ export interface Database {
 /** Where questions are answered from. */
 export type DataSource = Database | QueryFn;
 
+const GATEWAY_OPTIONS = "role settings tables attachments signal timeoutMs maxRows maxBytes maxStatementBytes".split(" ");
+
 // Kept off the object, so that a Database offers no way around the gateway.
 const drivers = new WeakMap<object, OwnedDriver>();
 
@@ -46,6 +49,7 @@ export async function openDatabase(endpoint: Endpoint, signal?: AbortSignal): Pr
   const driver = await ownedDriver(endpoint, signal);
   const database: Database = {
     async query(sql, options) {
+      checkOptionNames(options, GATEWAY_OPTIONS);
       const gateway = await new AttachedFiles().attach(new Gateway(driver, options), options?.attachments);
       const result = await gateway.read(sql);
       return { columns: result.columns, rows: jsonRows(result), truncated: result.truncated };

@@ -12,6 +12,7 @@ import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup } 
 import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
 import { checkKinds, OWN, type Policy, READ } from "./policy.js";
 import type { Rows } from "./rows.js";
+import { resolveScope, type Scope, type ScopeOptions, tenantOf } from "./scope.js";
 
 /** A statement that a policy has passed. Only `Gateway.admit` makes one. */
 export interface Admitted extends Statement {
@@ -22,7 +23,7 @@ export interface Admitted extends Statement {
   attachments: AttachedTable[];
 }
 
-export interface GatewayOptions extends Partial<Limits> {
+export interface GatewayOptions extends Partial<Limits>, ScopeOptions {
   signal?: AbortSignal | undefined;
 }
 
@@ -34,20 +35,22 @@ export class Gateway {
   readonly bounds: Bounds;
   #attached: readonly AttachedTable[] = [];
 
-  constructor(driver: Driver, options: GatewayOptions = {}) {
+  constructor(driver: Driver, options: GatewayOptions = {}, base?: Scope) {
+    const scope = resolveScope(options, base);
+    if (driver.kind === "host" && (scope.role !== undefined || Object.keys(scope.settings).length > 0)) {
+      const message = "role and settings need a Database from connect(). With a QueryFn, set them in your function.";
+      throw new UsageError("invalid_option", message);
+    }
     this.#driver = driver;
-    this.bounds = { ...resolveLimits(options), signal: options.signal };
+    this.bounds = { ...resolveLimits(options), signal: options.signal, scope };
     // Many questions may share a signal, and Node would print a warning at the eleventh listener.
     if (options.signal) setMaxListeners(0, options.signal);
   }
 
-  /** The same database under other limits, or another signal. */
+  /** The same database under other limits, further settings, or another signal. */
   with(options: GatewayOptions): Gateway {
-    const gateway = new Gateway(this.#driver, {
-      signal: this.bounds.signal,
-      ...options,
-      ...resolveLimits(options, this.bounds),
-    });
+    const merged = { signal: this.bounds.signal, ...options, ...resolveLimits(options, this.bounds) };
+    const gateway = new Gateway(this.#driver, merged, this.bounds.scope);
     gateway.#attached = this.#attached;
     return gateway;
   }
@@ -68,6 +71,11 @@ export class Gateway {
     return this.#driver.kind === "owned" ? this.#driver.label : undefined;
   }
 
+  /** A digest of the role and settings, which decide what rows there are to see. Empty if none is set. */
+  get tenant(): string {
+    return tenantOf(this.bounds.scope);
+  }
+
   /** Layer 1, for SQL from a model or a user. */
   async admit(sql: string, policy: Policy = READ): Promise<Admitted> {
     if (typeof sql !== "string") throw new UsageError("invalid_option", "The statement must be a string.");
@@ -79,6 +87,8 @@ export class Gateway {
     const statement = await parse(sql);
     checkKinds(statement, policy);
     checkAttachments(statement.tree, this.#attached);
+    const attached = this.#attached.map(({ name }) => name);
+    await this.bounds.scope.tables?.check(statement.tree, attached, (sql, key) => this.catalogue(sql, key));
     const calls = callsIn(statement.tree).filter(needsLookup);
     const functions = await this.lookUp(calls);
     checkCalls(calls, functions);

@@ -1,4 +1,5 @@
 import { UsageError } from "../errors.js";
+import type { Scope } from "./scope.js";
 
 /** What one statement may take. */
 export interface Limits {
@@ -14,6 +15,7 @@ export interface Limits {
 
 export interface Bounds extends Limits {
   signal: AbortSignal | undefined;
+  scope: Scope;
 }
 
 const DEFAULTS: Limits = { timeoutMs: 15_000, maxRows: 1000, maxBytes: 16 * 2 ** 20, maxStatementBytes: 100_000 };

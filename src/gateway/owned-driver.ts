@@ -1,14 +1,16 @@
+import { SqlExecutionError, UsageError } from "../errors.js";
 import type { Endpoint } from "./connection/endpoint.js";
 import type { Command, OwnedDriver } from "./driver.js";
 import { tooLarge } from "./failure.js";
 import { type Bounds, LOCK_TIMEOUT_MS } from "./limits.js";
 import { Pool } from "./pool.js";
+import type { Scope } from "./scope.js";
 import type { Wire } from "./wire.js";
 
 const ROLLBACK: Command = { sql: "ROLLBACK" };
 
 /** Layer 2. Every setting is local to its transaction, so that nothing is left behind on a pooler's connection. */
-function begin(mode: string, { timeoutMs }: Bounds): Command[] {
+function begin(mode: string, { timeoutMs, scope }: Bounds): Command[] {
   const settings = {
     statement_timeout: timeoutMs,
     lock_timeout: Math.min(timeoutMs, LOCK_TIMEOUT_MS),
@@ -22,7 +24,24 @@ function begin(mode: string, { timeoutMs }: Bounds): Command[] {
     jit: "off",
   };
   const calls = Object.entries(settings).map(([name, value]) => `pg_catalog.set_config('${name}', '${value}', true)`);
-  return [{ sql: `BEGIN ${mode}` }, { sql: `SELECT ${calls.join(", ")}` }];
+  return [{ sql: `BEGIN ${mode}` }, { sql: `SELECT ${calls.join(", ")}` }, ...assume(scope)];
+}
+
+/** The role comes first, so that a setting is made with that role's rights and not with those of the login. */
+function assume({ role, settings }: Scope): Command[] {
+  const pairs = [...(role === undefined ? [] : [["role", role]]), ...Object.entries(settings)];
+  return pairs.map((values) => ({ sql: "SELECT pg_catalog.set_config($1, $2, true)", values }));
+}
+
+/** A role or a setting that the server refuses would look like a fault of each statement, which a model would try to mend. */
+async function checkScope(wire: Wire, bounds: Bounds, error: unknown): Promise<void> {
+  const maybe = error instanceof SqlExecutionError && /^(22023|42501|42602|42704|55P02)$/.test(error.sqlstate ?? "");
+  if (!maybe || !wire.sound || assume(bounds.scope).length === 0) return;
+  await wire.send([...begin("READ ONLY", bounds), ROLLBACK], bounds).catch(async (cause) => {
+    await rollBack(wire, bounds);
+    if (!(cause instanceof SqlExecutionError)) throw cause;
+    throw new UsageError("invalid_option", `The server refused the role or a setting: ${cause.message}.`, { cause });
+  });
 }
 
 async function rollBack(wire: Wire, bounds: Bounds): Promise<void> {
@@ -51,6 +70,7 @@ export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Pro
           return outcome;
         } catch (error) {
           await rollBack(wire, bounds);
+          await checkScope(wire, bounds, error);
           throw error;
         }
       }, bounds.signal),
@@ -59,7 +79,11 @@ export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Pro
       pool.lend(async (wire) => {
         let committed = false;
         try {
-          await wire.send(begin(`ISOLATION LEVEL ${isolation}`, bounds), bounds);
+          await wire.send(begin(`ISOLATION LEVEL ${isolation}`, bounds), bounds).catch(async (error) => {
+            await rollBack(wire, bounds);
+            await checkScope(wire, bounds, error);
+            throw error;
+          });
           return await work({
             run: (...commands) => wire.send(commands, bounds),
             async commit() {

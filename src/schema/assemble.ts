@@ -6,6 +6,8 @@ import type { Column, Link, Snapshot, Table } from "./snapshot.js";
 
 const KINDS: Record<string, Table["kind"]> = { v: "view", m: "materialized view", f: "foreign table" };
 const ON_DELETE: Record<string, Link["onDelete"]> = { c: "CASCADE", n: "SET NULL", d: "SET DEFAULT" };
+/** The bits of `pg_trigger.tgtype`. */
+const TRIGGER_EVENTS = { INSERT: 4, UPDATE: 16, DELETE: 8, TRUNCATE: 32 };
 const FAMILIES: Record<string, Column["family"]> = { S: "text", N: "number", D: "time", B: "boolean", E: "enum" };
 
 /** Puts the catalogue's rows together as tables and the links between them. */
@@ -91,6 +93,7 @@ function tableReader(catalogue: Catalogue): (row: TableRow) => Table {
       uniques: [],
       partialUniques: [],
       checks: [],
+      triggers: [],
       rowSecurity,
       policySettings: [],
       softDelete: softDeleteOf(columns),
@@ -158,10 +161,18 @@ function addStatistics(index: TableIndex, { statistics = [] }: Catalogue): void 
   }
 }
 
-function addDefinitions(index: TableIndex, { views = [], policies = [] }: Catalogue): void {
-  for (const [id, definition] of views) {
+function addDefinitions(index: TableIndex, { views = [], triggers = [], policies = [] }: Catalogue): void {
+  for (const [id, definition, sources] of views) {
     const view = index.itself(id);
-    if (view) view.definition = definition?.trim().replace(/;$/, "");
+    if (!view) continue;
+    view.definition = definition?.trim().replace(/;$/, "");
+    const tables = sources.map((source) => index.whole(source));
+    if (tables.every((table) => table !== undefined)) view.sources = tables;
+  }
+  for (const [id, name, flags, routine] of triggers) {
+    const timing = flags & 64 ? "INSTEAD OF" : flags & 2 ? "BEFORE" : "AFTER";
+    const events = Object.entries(TRIGGER_EVENTS).flatMap(([event, flag]) => (flags & flag ? event : []));
+    index.itself(id)?.triggers.push(`${quoteName(name)} ${timing} ${events.join(" OR ")} EXECUTE ${routine}()`);
   }
   for (const [id, source] of policies) {
     const table = index.itself(id);

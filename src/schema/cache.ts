@@ -1,7 +1,6 @@
 import { abortable } from "../abort.js";
 import { type PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
-import { assemble } from "./assemble.js";
 import { readOutline } from "./catalogue.js";
 import { readSamples, type Samples } from "./samples.js";
 import type { TableSearch } from "./search.js";
@@ -17,15 +16,20 @@ interface Reading {
   waiting: number;
 }
 
-/** What is known of one database. It is read once and shared by every question; to read again, make a new one. */
+/** What one role, with its settings, knows of a database. It is read once and shared by every question; to read again, make a new one. */
 export class SchemaCache {
   /** Why there is no snapshot. The server's refusal is remembered; a broken connection is not. */
   failure: PgtalkError | undefined;
+  /** Whether it was read while a table was locked, and so is to be read again. */
+  stale = false;
+  /** Roughly the memory that it holds, in hundreds of bytes. */
+  weight = 0;
   #reading: Reading | undefined;
   #fallback: Snapshot | undefined;
   #search: TableSearch | undefined;
   readonly #samples: Samples = new Map();
-  readonly #sampled = new Set<Column>();
+  /** Tables whose sampling failed. */
+  readonly #troubled = new Set<Table>();
 
   /** Undefined if the server refuses to give one. */
   async snapshot(gateway: Gateway): Promise<Snapshot | undefined> {
@@ -47,7 +51,7 @@ export class SchemaCache {
   /** For tools, where there is no snapshot: one more try, and then names and types alone. */
   async fallback(gateway: Gateway): Promise<Snapshot> {
     const outline = (error: unknown): Promise<Snapshot> =>
-      error instanceof SqlExecutionError ? readOutline(gateway).then(assemble) : Promise.reject(error);
+      error instanceof SqlExecutionError ? readSnapshot(gateway, readOutline) : Promise.reject(error);
     this.#fallback ??= await readSnapshot(gateway).catch(outline);
     return this.#fallback;
   }
@@ -55,11 +59,19 @@ export class SchemaCache {
   #read(gateway: Gateway): Reading {
     const stop = new AbortController();
     const timeoutMs = Math.max(SNAPSHOT_TIMEOUT_MS, gateway.bounds.timeoutMs);
-    const snapshot = readSnapshot(gateway.with({ signal: stop.signal, timeoutMs })).catch((error) => {
-      if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
-      this.failure = error;
-      return undefined;
-    });
+    const snapshot = readSnapshot(gateway.with({ signal: stop.signal, timeoutMs })).then(
+      (read) => {
+        this.stale = read.provisional;
+        for (const table of (read.unrestricted ?? read).tables) this.weight += 10 + 4 * table.columns.length;
+        return read;
+      },
+      (error) => {
+        if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+        this.failure = error;
+        this.stale = error.code === "lock_timeout";
+        return undefined;
+      },
+    );
     return { snapshot, stop, waiting: 0 };
   }
 
@@ -76,9 +88,14 @@ export class SchemaCache {
     visible: (table: Table, column: Column) => boolean,
   ): Promise<Samples> {
     const wanted = new Set(tables.flatMap((table) => table.columns.filter((column) => visible(table, column))));
-    const fresh = await readSamples(gateway, tables, (_, column) => wanted.has(column) && !this.#sampled.has(column));
-    for (const column of wanted) this.#sampled.add(column);
-    for (const [column, sample] of fresh) this.#samples.set(column, sample);
+    const isNew = (_: Table, column: Column): boolean => wanted.has(column) && !this.#samples.has(column);
+    const fresh = await readSamples(gateway, tables, isNew, this.#troubled);
+    // A host's function may serve another tenant on its next call, so nothing that it gave is kept.
+    if (gateway.label === undefined) return fresh;
+    for (const [column, sample] of fresh) {
+      this.#samples.set(column, sample);
+      this.weight += 1 + sample.values.length + sample.keys.size;
+    }
     return new Map([...this.#samples].filter(([column]) => wanted.has(column)));
   }
 }

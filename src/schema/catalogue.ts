@@ -36,7 +36,8 @@ export interface Catalogue {
   uniques?: [Id, primary: boolean, number[], predicate: string | null][];
   foreignKeys?: [Id, number[], Id, number[], onDelete: string][];
   checks?: [Id, number[] | null, condition: string | null][];
-  views?: [Id, definition: string | null][];
+  views?: [Id, definition: string | null, sources: Id[]][];
+  triggers?: [Id, name: string, flags: number, routine: string][];
   policies?: [Id, source: string][];
   statistics?: [schema: string, table: string, withChildren: boolean, distinct: string[] | null][];
   extensionSchemas?: [name: string][];

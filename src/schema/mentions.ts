@@ -20,7 +20,7 @@ export async function findMentions(
 ): Promise<Match[]> {
   const places: { table: Table; column: Column }[] = [];
   // A materialized view has statistics too, but may be made of private columns.
-  for (const table of tables.filter(({ kind, rows }) => kind === "table" && rows > 0)) {
+  for (const table of tables.filter(({ kind, rows, platform }) => kind === "table" && rows > 0 && !platform)) {
     for (const column of table.columns) {
       const wanted = places.length < MOST_COLUMNS && column.family === "text" && !column.generated;
       if (wanted && visible(table, column)) places.push({ table, column });

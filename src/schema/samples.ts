@@ -18,59 +18,79 @@ export type Samples = Map<Column, Sample>;
 const VALUES = 60_000;
 const ROWS = { fewest: 50, most: 2000, json: 100 };
 export const LONGEST_VALUE = 60;
-const TIMEOUT_MS = 2000;
+const TIMEOUT_MS = { together: 2000, alone: 300 };
 
 type Reading = [rows: (string | null)[][] | null, common: Record<string, string[]> | null, json: JsonEntry[] | null];
 type JsonEntry = [column: number, key: string, value: string | null];
 
+interface Wanted {
+  table: Table;
+  text: Column[];
+  json: Column[];
+}
+
 /**
  * Samples the tables in one statement. Views are left out: one may cost anything, and may be made of private columns.
- * Samples are only hints, so if a lock or a slow policy stops the statement, there are simply none.
+ * If a lock or a policy stops the statement, each table is tried alone. One that fails has no samples this time, and
+ * is put in `troubled`, so that it does not hold up the others again.
  */
 export async function readSamples(
   gateway: Gateway,
   tables: Table[],
   visible: (table: Table, column: Column) => boolean,
+  troubled: Set<Table>,
 ): Promise<Samples> {
   const wanted = tables
-    .filter((table) => table.kind === "table")
-    .map((table) => {
+    .filter((table) => table.kind === "table" && !table.platform)
+    .map((table): Wanted => {
       const columns = table.columns.filter((column) => !column.generated && visible(table, column));
       const text = columns.filter(({ family }) => family === "text");
       return { table, text, json: columns.filter(({ family }) => family === "json") };
     })
     .filter(({ text, json }) => text.length + json.length > 0);
-  const samples: Samples = new Map();
-  if (wanted.length === 0) return samples;
-
   const textColumns = wanted.reduce((sum, { text }) => sum + text.length, 1);
   const limit = Math.max(ROWS.fewest, Math.min(ROWS.most, Math.floor(VALUES / textColumns)));
-  const parts = wanted.map(
-    ({ table, text, json }) =>
-      `json_build_array(${firstRows(table, text, limit)}, ${commonValues(table, text, limit)}, ${jsonKeys(table, json)})`,
-  );
-  const sql = `SELECT json_build_object('samples', ARRAY[${parts.join(",\n")}])::text`;
-  const readings = (await gateway.hint<Reading[]>(sql, "samples", TIMEOUT_MS)) ?? [];
+  const samples: Samples = new Map();
 
-  wanted.forEach(({ text, json }, position) => {
-    const [rows, common, entries] = readings[position] ?? [];
-    text.forEach((column, index) => {
-      const seen = [...(common?.[column.name] ?? []), ...(rows ?? []).flatMap((row) => row[index] ?? [])];
-      const values = byFrequency(seen);
-      const short = values.filter((value) => value.length <= LONGEST_VALUE);
-      const category = short.length === values.length && values.length * 2 <= seen.length;
-      samples.set(column, { values: short, category, keys: new Map() });
-    });
-    json.forEach((column, index) => {
-      const keys = new Map<string, string[]>();
-      for (const [, key, value] of (entries ?? []).filter((entry) => entry[0] === index)) {
-        keys.set(key, [...(keys.get(key) ?? []), ...(value && value.length <= LONGEST_VALUE ? [value] : [])]);
-      }
-      for (const [key, values] of keys) keys.set(key, byFrequency(values));
-      samples.set(column, { values: [], category: false, keys });
-    });
-  });
+  async function read(some: Wanted[], timeoutMs: number): Promise<boolean> {
+    const parts = some.map(
+      ({ table, text, json }) =>
+        `json_build_array(${firstRows(table, text, limit)}, ${commonValues(table, text, limit)}, ${jsonKeys(table, json)})`,
+    );
+    const sql = `SELECT json_build_object('samples', ARRAY[${parts.join(",\n")}])::text`;
+    const readings = await gateway.hint<Reading[]>(sql, "samples", timeoutMs);
+    for (const [position, each] of some.entries()) if (readings) addSamples(samples, each, readings[position]);
+    return readings !== undefined;
+  }
+
+  const together = wanted.filter(({ table }) => !troubled.has(table));
+  const failed = together.length > 0 && !(await read(together, TIMEOUT_MS.together));
+  const deadline = performance.now() + TIMEOUT_MS.together;
+  for (const each of [...(failed ? together : []), ...wanted.filter(({ table }) => troubled.has(table))]) {
+    if (performance.now() > deadline) break;
+    if (await read([each], TIMEOUT_MS.alone)) troubled.delete(each.table);
+    else troubled.add(each.table);
+  }
   return samples;
+}
+
+function addSamples(samples: Samples, { text, json }: Wanted, reading: Reading | undefined): void {
+  const [rows, common, entries] = reading ?? [];
+  text.forEach((column, index) => {
+    const seen = [...(common?.[column.name] ?? []), ...(rows ?? []).flatMap((row) => row[index] ?? [])];
+    const values = byFrequency(seen);
+    const short = values.filter((value) => value.length <= LONGEST_VALUE);
+    const category = short.length === values.length && values.length * 2 <= seen.length;
+    samples.set(column, { values: short, category, keys: new Map() });
+  });
+  json.forEach((column, index) => {
+    const keys = new Map<string, string[]>();
+    for (const [, key, value] of (entries ?? []).filter((entry) => entry[0] === index)) {
+      keys.set(key, [...(keys.get(key) ?? []), ...(value && value.length <= LONGEST_VALUE ? [value] : [])]);
+    }
+    for (const [key, values] of keys) keys.set(key, byFrequency(values));
+    samples.set(column, { values: [], category: false, keys });
+  });
 }
 
 function byFrequency(values: string[]): string[] {

@@ -11,13 +11,14 @@ interface Part {
 /** Printing a view locks its tables until the statement ends, and the server has room for a few thousand locks. */
 const MOST_VIEWS = 1000;
 
+/** The schema `pgtalk` is the store's, and holds rows that edits changed, private values among them. */
 const SHARED = `
 WITH readable AS MATERIALIZED (
   SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity, c.reltuples
   FROM pg_catalog.pg_class c
   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
-    AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+    AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'pgtalk')
     AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
     AND NOT EXISTS (
       SELECT FROM pg_catalog.pg_depend d WHERE d.classid = c.tableoid AND d.objid = c.oid AND d.deptype = 'e')
@@ -95,11 +96,22 @@ export const PARTS = {
   },
   views: {
     key: "v.oid::int8",
-    entry: "v.oid, pg_get_viewdef(v.oid, true)",
+    entry: `v.oid, pg_get_viewdef(v.oid, true), ARRAY(
+      SELECT DISTINCT d.refobjid FROM pg_catalog.pg_depend d
+      WHERE d.classid = 'pg_catalog.pg_rewrite'::regclass AND d.objid = v.rule
+        AND d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid <> v.oid)`,
     from: `(
-      SELECT r.oid FROM readable r JOIN pg_catalog.pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
+      SELECT r.oid, w.oid AS rule FROM readable r JOIN pg_catalog.pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
       WHERE w.oid NOT IN ${usersOfLocked("pg_rewrite")}
       ORDER BY pg_table_is_visible(r.oid) DESC, r.oid LIMIT ${MOST_VIEWS}) v WHERE true`,
+  },
+  triggers: {
+    key: "t.oid::int8",
+    // Not its arguments, where a webhook keeps its token.
+    entry: "t.tgrelid, t.tgname, t.tgtype, t.tgfoid::regproc",
+    from: `pg_catalog.pg_trigger t
+      WHERE NOT t.tgisinternal AND t.tgenabled IN ('O', 'A') AND t.tgrelid IN (SELECT oid FROM readable)`,
+    order: "t.tgname",
   },
   policies: {
     key: "p.oid::int8",
@@ -165,4 +177,4 @@ JOIN (
     column_default IS NOT NULL OR is_identity = 'YES', NULL) ORDER BY ordinal_position) AS columns
   FROM information_schema.columns GROUP BY 1, 2
 ) c USING (table_schema, table_name)
-WHERE table_schema !~ '^pg_' AND table_schema <> 'information_schema'`;
+WHERE table_schema !~ '^pg_' AND table_schema NOT IN ('information_schema', 'pgtalk')`;

@@ -2,6 +2,7 @@ import type { AttachedTable } from "../attachments/attachment.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { assemble } from "./assemble.js";
 import { readCatalogue } from "./catalogue.js";
+import { restrict } from "./restrict.js";
 
 export interface Column {
   name: string;
@@ -46,6 +47,10 @@ export interface Table {
   checks: { columns: string[]; condition: string }[];
   /** The query of a view or a materialized view. */
   definition?: string;
+  /** What a view's query reads; undefined if that is not known, or not all of it is in the snapshot. */
+  sources?: Table[];
+  /** Each as `audit AFTER UPDATE EXECUTE audit()`. */
+  triggers: string[];
   /** Whether row security applies to the role that reads. */
   rowSecurity: boolean;
   /** The settings that its policies read, such as `app.account_id`. */
@@ -83,6 +88,8 @@ export interface Snapshot {
   lost: string[];
   /** Whether a table was locked, so that its constraints, policies or views are missing. */
   provisional: boolean;
+  /** Where the `tables` option leaves some out: all that the role can read. */
+  unrestricted?: Snapshot;
   /** The table that a name in SQL means. A partition gives the table that it is folded into. */
   find(schema: string | undefined, name: string): Table | undefined;
 }
@@ -99,6 +106,8 @@ export function otherEnd(link: Link, table: Table): Table {
   return link.from === table ? link.to : link.from;
 }
 
-export async function readSnapshot(gateway: Gateway): Promise<Snapshot> {
-  return assemble(await readCatalogue(gateway));
+export async function readSnapshot(gateway: Gateway, read = readCatalogue): Promise<Snapshot> {
+  const snapshot = assemble(await read(gateway));
+  const { tables } = gateway.bounds.scope;
+  return tables ? restrict(snapshot, tables) : snapshot;
 }

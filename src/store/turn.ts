@@ -26,6 +26,10 @@ export interface Turn {
   usage: Usage;
   /** A digest of the privacy settings in force. Under any others, a model is shown only the question. */
   privacy?: string;
+  /** A digest of the role and settings, if any were given. Under any others, a model is shown nothing of the turn. */
+  tenant?: string;
+  /** The `tables` option, if it was given. */
+  tables?: string[];
 }
 
 /** The heading of a turn in an export. */

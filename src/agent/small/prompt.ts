@@ -4,7 +4,7 @@ import type { Match } from "../../schema/matches.js";
 import { spells } from "../../schema/naming.js";
 import { wordsOf } from "../../schema/words.js";
 import { quoteText } from "../../sql/quote.js";
-import { clock, valueHint } from "../prompts.js";
+import { alwaysSection, clock, valueHint } from "../prompts.js";
 import type { Task } from "../task.js";
 import { NO_QUERY, readExamples, writeExamples } from "./examples.js";
 
@@ -30,7 +30,7 @@ export function draftRequest({ briefing, question, past, context, write }: Task)
     ? "Write one PostgreSQL statement that makes the change."
     : `Write one PostgreSQL query that answers the question, or ${NO_QUERY} if the database does not hold the answer.`;
   return {
-    system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}`,
+    system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}${alwaysSection(notes)}`,
     examples: (write ? writeExamples : readExamples)(tables, samples).flatMap(exchange),
     messages: [
       ...[...(write ? [] : notes.examples.toReversed()), ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),

@@ -2,6 +2,7 @@ import { foundNothing } from "../../analysis/checks/values.js";
 import { unsupportedFigures } from "../../language/figures.js";
 import { stem, wordsOf } from "../../schema/words.js";
 import type { Success } from "../attempt.js";
+import { alwaysSection } from "../prompts.js";
 import type { Task } from "../task.js";
 
 /** More than this is better read as a table. */
@@ -31,7 +32,7 @@ export async function word({ model, question, context, wording }: Task, success:
   if (!small || !wording || (foundNothing(rows) && doubts.length > 0)) return plainly;
 
   const reply = await model.reply({
-    system: SYSTEM,
+    system: SYSTEM + alwaysSection(context.notes),
     examples: [...EXAMPLES],
     messages: [{ role: "user", text: `Result:\n${listing}\nQuestion: ${question}` }],
     stop: ["\n"],

@@ -161,7 +161,7 @@ async function schema(chat: Chat, text: string, context: Context): Promise<void>
 
 async function refreshSchema(chat: Chat, _: string, context: Context): Promise<void> {
   showStatus("Reading the schema");
-  const changes = await chat.session.refreshSchema({ signal: context.signal });
+  const changes = await chat.session.refreshSchema(queryOptions(context));
   say(changes.join("\n") || "The schema has not changed.");
   await learnTables(chat, context);
 }

@@ -11,13 +11,22 @@ export async function get({ json }: Invocation, key: string | undefined): Promis
     const values = allValues(config);
     if (json) printJson(Object.fromEntries(values));
     else if (values.length === 0) tell(`Nothing is set in ${configPath()}.`);
-    else for (const [name, value] of values) print(safeLine(`${name} = ${value}`));
+    else for (const [name, value] of values) print(safeLine(`${name} = ${shown(value)}`));
     return;
   }
   const value = getValue(config, key);
   if (value === undefined) throw new PgtalkError("not_set", `${key} is not set in ${configPath()}.`);
   if (json) printJson({ [key]: value });
-  else print(safeLine(String(value)));
+  else print(safeLine(shown(value)));
+}
+
+function shown(value: unknown): string {
+  const isSettings = typeof value === "object" && value !== null && !Array.isArray(value);
+  return isSettings
+    ? Object.entries(value)
+        .map((pair) => pair.join("="))
+        .join(" ")
+    : String(value);
 }
 
 export function set(invocation: Invocation, key: string, words: string[]): Promise<void> {

@@ -46,7 +46,7 @@ export async function doctor(invocation: Invocation): Promise<number> {
       await check("version", () => checkVersion(gateway));
       await check("role", () => checkRole(gateway));
       await check("schema", () => checkSchema(session, options));
-      if (notes) await check("notes", () => checkNotes(gateway, notes));
+      if (typeof notes === "string") await check("notes", () => checkNotes(gateway, notes));
     }).catch(failed("database"));
     await check("sessions", () => withStore(context, checkSessions));
     await check("model", async () => {
