@@ -4,7 +4,7 @@ import { unfenced } from "../model/written-calls.js";
 import { relevantNotes } from "../notes/notes.js";
 import { describeTable, joinCondition } from "../schema/describe.js";
 import { matchValues } from "../schema/matches.js";
-import type { Snapshot, Table } from "../schema/snapshot.js";
+import { estimatedRows, type Snapshot, type Table } from "../schema/snapshot.js";
 import { explanationOf } from "../sql/explain.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
@@ -68,7 +68,9 @@ export const TOOLS: Tool[] = [
     async run({ context, argument }) {
       const all = (await schemaOf(context)).tables;
       const tables = all.filter(({ schema }) => !argument || plain(schema) === plain(argument));
-      const lines = tables.map(({ ref, kind, rows }) => `${ref}: ${kind}${rows > 0 ? `, about ${rows} rows` : ""}`);
+      const lines = tables.map(
+        (table) => `${table.ref}: ${table.kind}${estimatedRows(table) ? `, about ${table.rows} rows` : ""}`,
+      );
       return [`${tables.length} in all.`, ...lines].join("\n");
     },
   },
@@ -78,6 +80,9 @@ export const TOOLS: Tool[] = [
     argument: TABLE,
     async run(call) {
       const table = await tableOf(call);
+      if (table.platform || table.unguarded) {
+        return `${table.ref} is not sampled: it ${table.platform ? "belongs to the platform" : "may hold other tenants' rows"}.`;
+      }
       const columns = table.columns.map((column) => quoteName(column.name)).join(", ");
       return reported(await attempt(call.context, `SELECT ${columns} FROM ${table.ref} LIMIT 5`), call);
     },
@@ -102,6 +107,8 @@ export const TOOLS: Tool[] = [
     async run(call) {
       const table = await tableOf(call);
       if (table.attached) return `${table.ref} is an attached file of ${table.rows} rows, with no index.`;
+      if (table.rowSecurity || table.unguarded)
+        return "Row security is in use, so there are no figures. Count the rows.";
       const id = `${quoteText(qualifiedName(table))}::regclass::oid`;
       return facts(
         call,

@@ -1,7 +1,7 @@
 import type { Attachment } from "../attachments/attachment.js";
 import { UsageError } from "../errors.js";
-import { AttachedFiles } from "./attach.js";
 import { checkOptionNames } from "../option-names.js";
+import { AttachedFiles } from "./attach.js";
 import type { Endpoint } from "./connection/endpoint.js";
 import { serverEndpoint } from "./connection/server.js";
 import type { OwnedDriver } from "./driver.js";
@@ -29,7 +29,9 @@ export interface Database {
 /** Where questions are answered from. */
 export type DataSource = Database | QueryFn;
 
-const GATEWAY_OPTIONS = "role settings tables attachments signal timeoutMs maxRows maxBytes maxStatementBytes".split(" ");
+const GATEWAY_OPTIONS = "role settings tables attachments signal timeoutMs maxRows maxBytes maxStatementBytes".split(
+  " ",
+);
 
 // Kept off the object, so that a Database offers no way around the gateway.
 const drivers = new WeakMap<object, OwnedDriver>();

@@ -6,7 +6,7 @@ import { TableList } from "./table-list.js";
  * Who is asking. These apply to every statement of a call, pgtalk's own included.
  *
  * @example
- * const tenant: ScopeOptions = { role: "app", settings: { "app.account_id": 7 }, tables: ["orders", "reports.*"] };
+ * const tenant: Options = { role: "app", settings: { "app.account_id": 7 }, tables: ["orders", "reports.*"] };
  */
 export interface ScopeOptions {
   /** Each transaction runs as this role, as after `SET LOCAL ROLE`. Needs a `Database`. */

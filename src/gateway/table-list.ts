@@ -62,7 +62,7 @@ export class TableList {
 }
 
 export function notListed(name: string): SqlSafetyError {
-  return new SqlSafetyError("table_refused", `${name} is refused: it is not one of the tables that may be used here.`);
+  return new SqlSafetyError("statement_refused", `${name} is refused: it is not one of the tables that may be used here.`);
 }
 
 function invalid(message: string): UsageError {

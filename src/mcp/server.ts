@@ -8,7 +8,10 @@ import type { Database } from "../gateway/database.js";
 export async function mcpServer(database: Database, options: QueryOptions, version: string): Promise<Server> {
   const toolbox = await openToolbox(database, options);
   // The SDK's McpServer would want each tool's arguments declared a second time, in zod.
-  const server = new Server({ name: "pgtalk", version }, { capabilities: { tools: {} }, instructions: toolbox.instructions });
+  const server = new Server(
+    { name: "pgtalk", version },
+    { capabilities: { tools: {} }, instructions: toolbox.instructions },
+  );
   server.setRequestHandler(ListToolsRequestSchema, () => ({
     tools: toolbox.specs.map(({ parameters, ...tool }) => ({
       ...tool,

@@ -50,6 +50,7 @@ function tableOf(attached: AttachedTable): Table {
     uniques: columns.flatMap(({ name, values }) => (new Set(values).size === values.length ? [[name]] : [])),
     partialUniques: [],
     checks: [],
+    triggers: [],
     rowSecurity: false,
     policySettings: [],
     partitions: [],

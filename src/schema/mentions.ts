@@ -2,7 +2,7 @@ import type { Gateway } from "../gateway/gateway.js";
 import { quoteText } from "../sql/quote.js";
 import { type Match, matchValues } from "./matches.js";
 import type { Samples } from "./samples.js";
-import type { Column, Table } from "./snapshot.js";
+import { type Column, maySample, type Table } from "./snapshot.js";
 
 const MOST_COLUMNS = 500;
 const MOST_CHARACTERS = 1000;
@@ -19,8 +19,7 @@ export async function findMentions(
   visible: (table: Table, column: Column) => boolean,
 ): Promise<Match[]> {
   const places: { table: Table; column: Column }[] = [];
-  // A materialized view has statistics too, but may be made of private columns.
-  for (const table of tables.filter(({ kind, rows, platform }) => kind === "table" && rows > 0 && !platform)) {
+  for (const table of tables.filter((each) => maySample(each) && each.rows > 0)) {
     for (const column of table.columns) {
       const wanted = places.length < MOST_COLUMNS && column.family === "text" && !column.generated;
       if (wanted && visible(table, column)) places.push({ table, column });

@@ -1,6 +1,6 @@
 import type { Gateway } from "../gateway/gateway.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
-import type { Column, Table } from "./snapshot.js";
+import { type Column, maySample, type Table } from "./snapshot.js";
 
 /** Some of what a column holds. */
 export interface Sample {
@@ -30,9 +30,8 @@ interface Wanted {
 }
 
 /**
- * Samples the tables in one statement. Views are left out: one may cost anything, and may be made of private columns.
- * If a lock or a policy stops the statement, each table is tried alone. One that fails has no samples this time, and
- * is put in `troubled`, so that it does not hold up the others again.
+ * Samples the tables in one statement. If a lock or a policy stops it, each table is tried alone. One that fails has no
+ * samples this time, and is put in `troubled`, so that it does not hold up the others again.
  */
 export async function readSamples(
   gateway: Gateway,
@@ -41,7 +40,7 @@ export async function readSamples(
   troubled: Set<Table>,
 ): Promise<Samples> {
   const wanted = tables
-    .filter((table) => table.kind === "table" && !table.platform)
+    .filter(maySample)
     .map((table): Wanted => {
       const columns = table.columns.filter((column) => !column.generated && visible(table, column));
       const text = columns.filter(({ family }) => family === "text");

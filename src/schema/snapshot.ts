@@ -59,6 +59,8 @@ export interface Table {
   softDelete?: { column: Column; live: string };
   /** Whether it belongs to a platform or an extension, as Supabase's `auth.users` does, and not to the application. */
   platform?: boolean;
+  /** Whether a tenant asks, and this table lacks the row security that others have: it may hold any tenant's rows. */
+  unguarded?: boolean;
   /** The partitions that are folded into this table. */
   partitions: { schema: string; name: string }[];
   /** The table that it inherits from and adds columns to. */
@@ -102,12 +104,25 @@ export function columnOf(table: Table, name: string): Column | undefined {
   return table.columns.find((column) => column.name === name);
 }
 
+/** Whether pgtalk may look into it unasked. A view may cost anything, and may be made of private columns. */
+export function maySample({ kind, platform, unguarded }: Table): boolean {
+  return kind === "table" && !platform && !unguarded;
+}
+
+/** The planner counts every tenant's rows, so under row security there is no figure to give. */
+export function estimatedRows({ rows, rowSecurity, unguarded }: Table): number | undefined {
+  return rows > 0 && !rowSecurity && !unguarded ? rows : undefined;
+}
+
 export function otherEnd(link: Link, table: Table): Table {
   return link.from === table ? link.to : link.from;
 }
 
 export async function readSnapshot(gateway: Gateway, read = readCatalogue): Promise<Snapshot> {
   const snapshot = assemble(await read(gateway));
+  if (gateway.tenant && snapshot.tables.some((table) => table.rowSecurity)) {
+    for (const table of snapshot.tables) table.unguarded = !table.rowSecurity;
+  }
   const { tables } = gateway.bounds.scope;
   return tables ? restrict(snapshot, tables) : snapshot;
 }

@@ -34,6 +34,16 @@ describe.skipIf(lacksServer())("tenants on one Database", () => {
     }
   });
 
+  test("a table that lacks row security is not sampled for a tenant, and no table's rows are counted", async () => {
+    const calls = [
+      { tool: "get_table_sample", input: { table: "audit_log" } },
+      { tool: "list_tables", input: {} },
+    ];
+    const sent = JSON.stringify((await ask(db, "Look.", [...calls, "Done."], tenant(1))).requests);
+    expect(sent).toMatch(/Customer \d*[02468]/);
+    expect(sent).not.toMatch(/c1@example|South|North|about \d+ rows/);
+  });
+
   test("nothing stays on the connection", async () => {
     const who = "SELECT current_user = 'live_app', coalesce(current_setting('app.account_id', true), '')";
     expect((await db.query(who, tenant(1))).rows).toEqual([[true, "1"]]);
@@ -42,18 +52,20 @@ describe.skipIf(lacksServer())("tenants on one Database", () => {
 
   test("a value is only ever a value", async () => {
     const value = "1', true); SELECT ('\\";
-    expect((await db.query("SELECT current_setting('app.x')", { settings: { "app.x": value } })).rows).toEqual([[value]]);
+    expect((await db.query("SELECT current_setting('app.x')", { settings: { "app.x": value } })).rows).toEqual([
+      [value],
+    ]);
   });
 
   test("a call's setting is added to the conversation's, and an earlier tenant's turn is not replayed", async () => {
-    const model = await scripted(["First words.", "Second words.", "Third words."]);
+    const model = await scripted(["First reply.", "Second reply.", "Third reply."]);
     const chat = await converse(db, { ...model.options, ...tenant(11) });
     await chat.ask("Hello from one");
     await chat.ask("Hello again", { settings: { TimeZone: "Asia/Tokyo" } });
     await chat.ask("Hello from another", tenant(12));
     const [, second, third] = model.requests.map((request) => JSON.stringify(request));
-    expect(second).toMatch(/land-of-11.*Asia\/Tokyo.*First words/);
-    expect(third).not.toMatch(/land-of-11|from one|words\./);
+    expect(second).toMatch(/land-of-11.*Asia\/Tokyo.*First reply/);
+    expect(third).not.toMatch(/land-of-11|from one|(First|Second) reply/);
   });
 
   test("an edit and its undo meet only the tenant's rows", async () => {
@@ -115,7 +127,7 @@ describe.skipIf(lacksServer())("tenants on one Database", () => {
     await locker.connect();
     await locker.query("BEGIN; LOCK products, orders");
     const during = (await ask(own, "Hello", ["Hello."], { timeoutMs: 300 })).system();
-    expect(during).toContain("'card check'");
+    expect(during).toContain("'stock'");
     expect(during).toContain("VIEW open_orders");
     expect(during).not.toContain("SKU-00");
     await locker.query("ROLLBACK");
@@ -196,7 +208,10 @@ test("what a QueryFn gave for one question is not sent with the next", async () 
   await run("UPDATE hidden SET email = 'b@example.com'");
   onTestFinished(async () => void (await run("UPDATE hidden SET email = 'a@example.com'")));
   await chat.ask("Hello");
-  expect(model.requests.map(({ messages }) => messages[0].content.match(/\w@example/g))).toEqual([["a@example"], ["b@example"]]);
+  expect(model.requests.map(({ messages }) => messages[0].content.match(/\w@example/g))).toEqual([
+    ["a@example"],
+    ["b@example"],
+  ]);
 });
 
 test.each(["privat", "Private", "pirvate", "privacy", "no_rows", "norow", "setting", "table", "roles", "timeout"])(
@@ -221,13 +236,17 @@ test("today is the day in the time zone that is set, and the answer says which",
   expect(system()).toMatch(/\(Pacific\/Kiritimati\)/);
   expect(result.results[0].rows).toEqual([[new Date().getUTCHours() < 10 ? 0 : -1]]);
   expect(result.answer).toBe("That.\n\nDates and times are in the Pacific/Kiritimati time zone.");
-  expect((await ask(db, "How many?", [{ sql: "SELECT id FROM shown" }, "None."], { settings })).result.answer).toBe("None.");
+  expect((await ask(db, "How many?", [{ sql: "SELECT id FROM shown" }, "None."], { settings })).result.answer).toBe(
+    "None.",
+  );
 });
 
 test("a question stops before the call that would pass its budget of tokens", async () => {
   const calls = Array.from({ length: 11 }, (_, n) => ({ sql: `SELECT repeat('x', 900), ${n}` }));
   const model = await scripted(calls);
-  await expect(answer(db, "Go on", { ...model.options, tokenBudget: 1500 })).rejects.toMatchObject({ code: "token_budget" });
+  await expect(answer(db, "Go on", { ...model.options, tokenBudget: 1500 })).rejects.toMatchObject({
+    code: "token_budget",
+  });
   const used = model.events.filter(({ type }) => type === "usage");
   expect(used.length).toBeGreaterThan(0);
   expect(used.reduce((sum, each) => sum + each.inputTokens + each.outputTokens, 0)).toBeLessThanOrEqual(1500);

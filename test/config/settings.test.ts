@@ -208,3 +208,25 @@ it.each([
   expect(error.message).toContain(message);
   expect(error.message).not.toContain("hunter2");
 });
+
+describe("who is asking", () => {
+  it("takes each setting from the strongest source that has it", async () => {
+    const flags = { set: ["search_path=a, b", "App.Zone=x=y"], tables: ["a,b", "s.*"] };
+    const config = { role: "reader", settings: { "app.zone": "old", "app.account_id": 7 } };
+    expect(await load({ flags, env: { PGTALK_SETTINGS: "TimeZone=Asia/Tokyo" }, config })).toMatchObject({
+      role: "reader",
+      tables: ["a", "b", "s.*"],
+      settings: { search_path: "a, b", "app.zone": "x=y", "app.account_id": "7", timezone: "Asia/Tokyo" },
+    });
+  });
+
+  it("does not let .env replace what the config file says", async () => {
+    const config = { role: "reader", tables: ["a"], settings: { "app.id": "1" } };
+    const dotenv = "PGTALK_ROLE=admin\nPGTALK_TABLES=public.*\nPGTALK_SETTINGS=app.id=2";
+    expect(await load({ config, dotenv })).toMatchObject(config);
+  });
+
+  it("refuses a setting with no value", async () => {
+    await expect(load({ flags: { set: ["app.id"] } })).rejects.toThrow("--set must be NAME=VALUE");
+  });
+});

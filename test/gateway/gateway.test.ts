@@ -4,6 +4,7 @@ import { serverEndpoint } from "../../src/gateway/connection/server.js";
 import { gatewayFor } from "../../src/gateway/database.js";
 import { resolveLimits } from "../../src/gateway/limits.js";
 import { ownedDriver } from "../../src/gateway/owned-driver.js";
+import { NO_SCOPE } from "../../src/gateway/scope.js";
 import { ConnectionError, connect, SqlExecutionError } from "../../src/index.js";
 import { quoteName, quoteText } from "../../src/sql/quote.js";
 import { testDatabase, untilRunning } from "../support/database.js";
@@ -182,7 +183,7 @@ describe.skipIf(lacksServer())("on a server", () => {
   test("the transaction alone, with no policy, changes nothing and leaves no setting", async () => {
     const driver = await ownedDriver(await serverEndpoint(url));
     onTestFinished(() => driver.close());
-    const read = (sql: string) => driver.read({ sql }, { ...resolveLimits({}), signal: undefined });
+    const read = (sql: string) => driver.read({ sql }, { ...resolveLimits({}), signal: undefined, scope: NO_SCOPE });
     for (const sql of [
       "DELETE FROM page_hits",
       "DROP TABLE page_hits",

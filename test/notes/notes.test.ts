@@ -12,6 +12,7 @@ const { db } = await testDatabase("CREATE TABLE customers (id int)");
 const home = process.env.PGTALK_HOME ?? "";
 const sample = readFileSync(new URL("../fixtures/formats/notes-1.md", import.meta.url), "utf8");
 const NOTES = {
+  always: [],
   definitions: [
     "An active customer ordered in the last 90 days.",
     "Revenue is the sum of order_lines.total, without shipping.",
@@ -47,6 +48,7 @@ test.each([
 test("indented words are a definition, and a long run of lines is taken line by line", async () => {
   const lines = Array.from({ length: 100 }, (_, n) => `Code ${n} means this.`);
   expect(await readNotes(fileOf(`    VIP means tagged vip.\n\n${lines.join("\n")}`))).toEqual({
+    always: [],
     definitions: ["VIP means tagged vip.", ...lines],
     examples: [],
   });
@@ -63,11 +65,16 @@ test.each([
 
 test("only what bears on a question is chosen", () => {
   expect(relevantNotes(NOTES, "How many active customers?")).toEqual({
+    always: [],
     definitions: [NOTES.definitions[0]],
     examples: [],
   });
-  expect(relevantNotes(NOTES, "any late parcel?")).toEqual({ definitions: [], examples: [NOTES.examples[0]] });
-  expect(relevantNotes(NOTES, "What is the time?")).toEqual({ definitions: [], examples: [] });
+  expect(relevantNotes(NOTES, "any late parcel?")).toEqual({
+    always: [],
+    definitions: [],
+    examples: [NOTES.examples[0]],
+  });
+  expect(relevantNotes(NOTES, "What is the time?")).toEqual({ always: [], definitions: [], examples: [] });
 });
 
 test.each([
@@ -79,6 +86,50 @@ test.each([
   expect(sent).toContain("last 90 days");
   expect(sent).toContain("LIKE '%late%'");
   expect(sent).not.toContain("Churn");
+});
+
+const RULES = `# Notes
+
+## always:
+
+- Leave out test accounts.
+
+### Money
+
+Use euros:
+
+\`\`\`sql
+SELECT cents / 100.0
+\`\`\`
+
+## Churn
+
+No order for a year.`;
+
+test("all that stands under Always is a rule, down to the next heading of its level", async () => {
+  expect(await readNotes(fileOf(RULES))).toEqual({
+    always: ["Leave out test accounts.", "Money: Use euros: SELECT cents / 100.0"],
+    definitions: ["Churn: No order for a year."],
+    examples: [],
+  });
+});
+
+test.each([
+  ["with tools", () => "Done."],
+  ["without tools", withoutTools(() => "SELECT 1")],
+])("rules from notes given as text, and instructions, reach every prompt of a model %s", async (_, script) => {
+  const { requests } = await ask(db, "Hello", script, { notes: { text: RULES }, instructions: "Answer in French." });
+  for (const { messages } of requests) expect(messages[0].content).toMatch(/test accounts.*Answer in French/s);
+  expect(JSON.stringify(requests)).not.toContain("Churn");
+});
+
+test.each([
+  [{ notes: RULES }, "Give the text itself as { text }"],
+  [{ notes: {} }, "{ text }"],
+  [{ instructions: [1] }, "must be text"],
+  [{ instructions: "x".repeat(20_001) }, "over the limit"],
+])("wrong notes or instructions are refused: %#", async (options, message) => {
+  await expect(ask(db, "Hello", [], options)).rejects.toThrow(message);
 });
 
 test("adding keeps the team's text and line endings", async () => {
@@ -117,7 +168,7 @@ test("whatever is added is read back as it was written", async () => {
   await fc.assert(
     fc.asyncProperty(fc.array(fc.tuple(fc.boolean(), words), { minLength: 1, maxLength: 4 }), async (additions) => {
       const path = fileOf();
-      const expected: typeof NOTES = { definitions: [], examples: [] };
+      const expected: typeof NOTES = { always: [], definitions: [], examples: [] };
       for (const [isExample, parts] of additions) {
         const example = { question: parts.join(" "), sql: `SELECT '\n${parts.join("\n")}\n'` };
         await (isExample ? addExample(path, example) : addDefinition(path, example.question));
