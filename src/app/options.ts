@@ -60,6 +60,7 @@ export const OPTION_NAMES = Object.keys({
   size: true,
   model: true,
   baseUrl: true,
+  api: true,
   apiKey: true,
   contextTokens: true,
   timeoutMs: true,
