@@ -15,6 +15,8 @@ function normalized(name: string): string {
 
 function isNearMiss(key: string, name: string): boolean {
   const edits = distance(key, name);
+  // `app` is no slip for `api`.
+  if (name.length < 4) return edits === 0;
   if (edits !== 2) return edits < 2;
   const swapped = [...key].sort().join("") === [...name].sort().join("");
   // `privacy` is meant for `private`, while `version` and `sessionId` are a host's own, and no slips for `session`.

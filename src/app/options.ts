@@ -1,5 +1,4 @@
 import type { CostOptions } from "../agent/cost.js";
-import type { EditOptions } from "../agent/editing.js";
 import type { AgentEvent } from "../agent/events.js";
 import type { Attachment } from "../attachments/attachment.js";
 import type { Limits } from "../gateway/limits.js";
@@ -7,6 +6,7 @@ import type { ScopeOptions } from "../gateway/scope.js";
 import type { ModelOptions } from "../model/open.js";
 import type { PrivacyOptions } from "../privacy/columns.js";
 import type { SessionStore } from "../store/store.js";
+import type { EditOptions } from "./edit-review.js";
 
 /** The options of work that needs no model. */
 export interface QueryOptions extends Partial<Limits>, ScopeOptions, PrivacyOptions, CostOptions {
@@ -88,5 +88,6 @@ export const OPTION_NAMES = Object.keys({
   session: true,
   database: true,
   confirm: true,
+  propose: true,
   maxChanges: true,
 } satisfies Record<keyof (ConversationOptions & EditOptions), true>);

@@ -62,7 +62,10 @@ export class TableList {
 }
 
 export function notListed(name: string): SqlSafetyError {
-  return new SqlSafetyError("statement_refused", `${name} is refused: it is not one of the tables that may be used here.`);
+  return new SqlSafetyError(
+    "statement_refused",
+    `${name} is refused: it is not one of the tables that may be used here.`,
+  );
 }
 
 function invalid(message: string): UsageError {

@@ -224,7 +224,7 @@ test.each(["privat", "Private", "pirvate", "privacy", "no_rows", "norow", "setti
 );
 
 test("other unknown options are ignored", async () => {
-  const options = { temperature: 0, version: 1, sessionId: "s", userId: 1, maxTokens: 1, metadata: {} };
+  const options = { temperature: 0, version: 1, app: "a", sessionId: "s", userId: 1, maxTokens: 1, metadata: {} };
   expect((await ask(db, "Hello", ["Hello."], options)).result.answer).toBe("Hello.");
   await expect(db.query("SELECT", { rol: "app" } as any)).rejects.toThrow('Did you mean "role"?');
 });
