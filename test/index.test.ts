@@ -46,7 +46,7 @@ test("the examples in doc comments and in the manual compile against the built t
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules/pgtalk"));
   symlinkSync(join(root, "node_modules/@types"), join(folder, "node_modules/@types"));
-  for (const [index, code] of [...examples, ...blocksIn("library", "ts")].entries()) {
+  for (const [index, code] of [...examples, ...blocksIn("library", "ts"), ...blocksIn("proposals", "ts")].entries()) {
     writeFileSync(join(folder, `${index}.mts`), code);
   }
   const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2023", types: ["node"] };

@@ -48,9 +48,8 @@ export class HostEditor implements Editor {
   discard(): void {}
 
   #changesOf(write: Write, count: number): Change[] {
-    const table = targetName(write);
-    const operation = (["insert", "update", "delete"] as const).find((kind) => kind === write.operation);
-    if (operation) return [{ table, operation, cause: "statement", count, key: [], rows: [] }];
+    const [table, { operation }] = [targetName(write), write];
+    if (operation !== "merge") return [{ table, operation, cause: "statement", count, key: [], rows: [] }];
     this.warnings.add(`The QueryFn does not tell what the MERGE did to each row that it changed in ${table}.`);
     return [];
   }

@@ -81,10 +81,9 @@ export async function applyProposal(
   const header = await waitingProposal(gateway, stores, id);
   const edited = await previewAndApply(session, header, options).catch(async (error) => {
     // Whoever got there first has changed the rows too, and that is the better explanation.
-    const mayHaveLost = error instanceof EditError ? /conflict|busy/.test(error.code) : error instanceof StorageError;
-    if (mayHaveLost)
-      await waitingProposal(gateway, stores, id).catch((why) => Promise.reject(why instanceof EditError ? why : error));
-    throw error;
+    const isOwnCommit = error instanceof EditError && error.code === "outcome_unknown";
+    const why = isOwnCommit ? undefined : await waitingProposal(gateway, stores, id).catch((why) => why);
+    throw why instanceof EditError && /already_applied|withdrawn/.test(why.code) ? why : error;
   });
   // The statements are another person's SQL, which a model is shown only as it is shown the user's own.
   return recordEdit(session, { kind: "sql", question: header.statements.join(";\n") }, edited, given);
@@ -136,7 +135,7 @@ async function previewAndApply(
   const { id, at, proposedBy, instruction, caveats } = header;
   const stores = journalsOf(options.store);
   const { fingerprint, attachments } = await readProposalBody(stores.proposals, header);
-  const context = await session.context({ ...options, notes: undefined });
+  const context = await session.context({ ...options, notes: undefined, attachments: [] });
   const gateway = context.gateway.attach(attachments);
   // The policy is asked again, since anyone who can write to the store could have written these.
   const statements: Admitted[] = [];
