@@ -15,6 +15,8 @@ function interrupt(): void {
 }
 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);
+// Node makes a write past `ulimit -f` an error, but the lock file's exit hook would let the signal kill.
+process.on("SIGXFSZ", () => {});
 process.stderr.on("error", () => {});
 process.stdout.on("error", (error: NodeJS.ErrnoException) => {
   // A reader that has seen enough, such as head, is no failure of what is already done.

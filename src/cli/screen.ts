@@ -1,3 +1,4 @@
+import { fstatSync, writeFileSync } from "node:fs";
 import { paint, type Screen, type Style, safeLine, safeText } from "../render/terminal.js";
 import { wrap } from "../render/width.js";
 
@@ -33,7 +34,13 @@ function wrapWords(line: string, width: number): string[] {
 /** Writes a result to stdout. The text must be safe already, as all that `render/` and `prose` give is. */
 export function print(text: string): void {
   clearStatus();
-  process.stdout.write(`${text}\n`);
+  if (!fstatSync(process.stdout.fd).isFile()) return void process.stdout.write(`${text}\n`);
+  // Node's stdout takes a short write to a file for a whole one, so a full disk would pass unseen.
+  try {
+    writeFileSync(process.stdout.fd, Buffer.from(`${text}\n`));
+  } catch (error) {
+    process.stdout.emit("error", error);
+  }
 }
 
 /** Writes any text to stdout, as part of a result. */

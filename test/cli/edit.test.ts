@@ -77,16 +77,21 @@ describe.skipIf(lacksServer())("on a server", () => {
     expect(await box.dump()).toEqual(original);
   });
 
-  it.skipIf(process.platform === "win32")("nothing is applied if the journal does not fit on the disk", async () => {
-    const wide = await box.run("UPDATE orders SET status = repeat('x', 9000)");
-    const env = { ...process.env, ...(await newUser(box.url)).env };
-    const command = `ulimit -f 8; exec ${PGTALK} sql --write --yes "${PURGE}"`;
-    await expect(promisify(execFile)("sh", ["-c", command], { env })).rejects.toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/journal.*nothing was changed: EFBIG/),
-    });
-    expect(await box.dump()).toEqual(wide);
-  });
+  it.skipIf(process.platform === "win32")(
+    "nothing is applied if the journal does not fit on the disk, and output that does not is an error",
+    async () => {
+      const wide = await box.run("UPDATE orders SET status = repeat('x', 9000)");
+      const env = { ...process.env, ...(await newUser(box.url)).env };
+      const command = `ulimit -f 8; exec ${PGTALK} sql --write --yes "${PURGE}"`;
+      await expect(promisify(execFile)("sh", ["-c", command], { env })).rejects.toMatchObject({
+        code: 1,
+        stderr: expect.stringMatching(/journal.*nothing was changed: EFBIG/),
+      });
+      expect(await box.dump()).toEqual(wide);
+      const printing = `ulimit -f 8; exec ${PGTALK} sql --json "TABLE orders" > "$PGTALK_HOME/rows.json"`;
+      await expect(promisify(execFile)("sh", ["-c", printing], { env })).rejects.toMatchObject({ code: 1 });
+    },
+  );
 
   it("Ctrl-C says that nothing was changed", async () => {
     await box.run("CREATE FUNCTION waits() RETURNS boolean LANGUAGE sql AS 'SELECT pg_sleep(10) IS NOT NULL'");
