@@ -13,6 +13,7 @@ const benchmarks = [
   ["ask.mjs", server, pagila],
   ["schema.mjs", server],
   ["rows.mjs", server],
+  ["export.mjs", server],
   ["edit.mjs", server],
   ...(words.includes("--no-model") ? [] : [["second-question.mjs", server, pagila, ...model]]),
 ];

@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { expect, test } from "vitest";
 
 const DOWNWARD =
-  "cli mcp eval app agent language render edit analysis privacy notes schema model store config demo gateway attachments sql files";
+  "cli mcp eval app agent render language edit analysis privacy notes schema model store config demo gateway attachments sql files";
 
 test("imports point down only", () => {
   const depth = (folder) => DOWNWARD.split(" ").indexOf(folder);

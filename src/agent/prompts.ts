@@ -18,7 +18,8 @@ ${SHARED_RULES}
 - A join to many rows repeats the other side: aggregate before joining.
 - If the database does not hold what is asked for, begin with "${CANNOT_ANSWER}" and say what is missing. Do not answer from general knowledge, or with something that is only similar.
 - If the question can be read in several ways, take the likeliest and say which.
-- Answer briefly, in plain text and in the language of the question. Copy values exactly. The user is shown the SQL and all the rows of your last query, so do not repeat the SQL or list many rows.`;
+- Answer briefly, in plain text and in the language of the question. Copy values exactly. The user is shown the SQL and all the rows of each query that you run, so do not repeat the SQL, list many rows, or run a query again to show it.
+- A chart that the user asks for is drawn from your last query. Have it return a label or a time and then the numbers, and draw nothing yourself.`;
 
 export const MCP_RULES = `These tools read one PostgreSQL database. They cannot change it.
 

@@ -14,7 +14,7 @@ export async function runSql(session: Session, sql: string, options: QueryOption
   return rows;
 }
 
-async function withAdvice(error: unknown, sql: string): Promise<never> {
+export async function withAdvice(error: unknown, sql: string): Promise<never> {
   const refusedKind = error instanceof SqlSafetyError && error.code === "statement_refused";
   if (!refusedKind || !isWrite(await parse(sql))) throw error;
   throw new SqlSafetyError(error.code, `${error.message} To change data, use pgtalk sql --write, or /edit in a chat.`);

@@ -22,6 +22,8 @@ export function readCsv(file: string, bytes: Buffer): Grid {
     for (const row of [rows[0], rows.findLast((row) => row.some(Boolean))]) {
       if (row && /^(sep=.?|```\w*)$/.test(row.join(""))) row.length = 0;
     }
+    // An export, pgtalk's own too, puts an apostrophe before what a spreadsheet would run as a formula.
+    for (const row of rows) for (const [at, cell] of row.entries()) if (/^'[=+\-@]/.test(cell)) row[at] = cell.slice(1);
     return { file, rows, mayGroupByPoints: delimiter === ";", notices: [] };
   } catch (cause) {
     const { code, records } = Object(cause) as { code?: string; records?: number };

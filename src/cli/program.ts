@@ -35,7 +35,7 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
   program
     .command("ask <question...>")
     .description("answer one question, and show the SQL that ran")
-    .option("--output <file>", "also write it to a .html, .md, .csv or .json file")
+    .option("--output <file>", "also write it to a .html, .md, .csv, .json or .xlsx file")
     .action((words, flags) => run(async (context) => (await import("./commands/ask.js")).ask(context, words, flags)));
   program
     .command("edit <instruction...>")
@@ -70,6 +70,7 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .command("sql <statement...>")
     .description('run one statement, with no model; "-" reads it from stdin')
     .option("--write", "let it change data; a script of statements is one edit")
+    .option("--output <file>", 'write every row to a .csv, .json or .xlsx file instead; "-" is CSV on stdout')
     .option("--yes", "with --write, apply without asking")
     .option("--dry-run", "with --write, preview, and apply nothing")
     .option("--propose", "with --write, preview, and store it for pgtalk apply")
@@ -117,7 +118,7 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
   sessions
     .command("export <name>")
     .description("print a session as Markdown")
-    .option("--output <file>", "write it to a .html, .md, .csv or .json file instead")
+    .option("--output <file>", "write it to a .html, .md, .csv, .json or .xlsx file instead")
     .action((name, flags) => run(async (context) => (await stored()).exportSession(context, name, flags)));
 
   const settings = () => import("./commands/config.js");

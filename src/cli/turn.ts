@@ -1,5 +1,6 @@
 import type { Rows } from "../gateway/rows.js";
 import { foldSql, highlightSql } from "../render/highlight.js";
+import { type ChartKind, requestedChart } from "../render/requested-chart.js";
 import { renderTable } from "../render/table.js";
 import { paint, type Screen } from "../render/terminal.js";
 import { renderChart } from "../render/terminal-chart.js";
@@ -14,14 +15,27 @@ interface Manner {
   inChat?: boolean;
 }
 
-/** Prints the answer, the rows that it rests on, its warnings and its SQL. */
+/** In a chat an earlier query shows this many rows, since /rows has the rest. */
+const EARLIER_ROWS = 20;
+
+/** Prints the answer, the rows of each query, its warnings and its SQL. */
 export function printTurn({ settings }: Context, turn: Omit<Turn, "at">, { streamed, inChat }: Manner = {}): void {
   const { kind, answer, results, warnings } = turn;
   const screen = screenOf();
   const last = results.at(-1);
   const guarded = settings.noRows || settings.private.length > 0;
-  const showRows = last && (kind === "sql" || (last.cells.length > 0 && (guarded || !isStated(last, answer))));
-  const rows = showRows ? renderRows(last, screen) : "";
+  const chart = kind === "question" ? requestedChart(turn.question) : undefined;
+  const several = kind === "question" && results.length > 1;
+  const tables = (several ? results : results.slice(-1)).flatMap((result, index) => {
+    const isNews = result.cells.length > 0 && (guarded || !isStated(result, answer));
+    if (!(kind === "sql" || several || isNews || chart)) return [];
+    const heading = several ? `${paint(screen, "dim", `--- Query ${index + 1} of ${results.length} ---`)}\n` : "";
+    if (result === last) return heading + renderRows(result, screen, chart);
+    if (!inChat || result.cells.length <= EARLIER_ROWS) return heading + renderTable(result, screen);
+    const first = renderTable({ ...result, cells: result.cells.slice(0, EARLIER_ROWS), truncated: true }, screen);
+    return `${heading}${first}\n${paint(screen, "dim", `/rows ${index + 1} shows them.`)}`;
+  });
+  const rows = tables.join("\n\n");
   const scrolledAway = process.stdout.isTTY && rows.split("\n").length >= (process.stdout.rows || Infinity);
   const statements = results.map(({ sql }) => (inChat ? foldSql(sql, screen.width) : sql));
   const blocks = [
@@ -39,9 +53,9 @@ export function requestOf({ kind, question }: Turn): string {
   return kind === "question" ? question : `/${kind} ${question}`;
 }
 
-/** A table and, on a terminal, the chart that its shape calls for. */
-export function renderRows(rows: Rows, screen: Screen = screenOf()): string {
-  const chart = screen.width !== Infinity && renderChart(rows, screen);
+/** A table, and the chart that was asked for. Unasked, only a terminal gets the one that its shape calls for. */
+export function renderRows(rows: Rows, screen: Screen = screenOf(), kind?: ChartKind): string {
+  const chart = (kind || screen.width !== Infinity) && renderChart(rows, screen, kind);
   return renderTable(rows, screen) + (chart ? `\n\n${chart}` : "");
 }
 

@@ -22,7 +22,7 @@ export interface Transaction {
   commit(): Promise<void>;
 }
 
-export type Isolation = "READ COMMITTED" | "REPEATABLE READ";
+export type Isolation = "READ COMMITTED" | "REPEATABLE READ" | "READ COMMITTED READ ONLY";
 
 /** What carries SQL to a database once the policy has passed it. */
 export type Driver = OwnedDriver | HostDriver;

@@ -1,5 +1,8 @@
 import type { Cell, Rows } from "../gateway/rows.js";
 
+/** One result, in one part or more. */
+export type Batches = Iterable<Rows> | AsyncIterable<Rows>;
+
 /** A cell for a reader who may see no colour: NULL is the bare word, so text that looks like it gains quotes. */
 export function cellText(cell: Cell): string {
   if (cell === null) return "NULL";

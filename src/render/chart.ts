@@ -29,11 +29,27 @@ export interface Series {
   lines: Line[];
   /** The lines are one measure split by a category. Otherwise each is a measure with a unit of its own. */
   sharedScale: boolean;
+  /** What was asked for. Otherwise a terminal draws a short series as bars. */
+  style?: "line" | "area";
 }
 
-export type Chart = Ranking | Series;
+export interface Pie {
+  shape: "pie";
+  title: string;
+  /** Each `text` has its share too. */
+  points: Point[];
+}
 
-interface Column {
+export interface Scatter {
+  shape: "scatter";
+  title: string;
+  axes: { x: string; y: string };
+  points: { x: Point; y: Point }[];
+}
+
+export type Chart = Ranking | Series | Pie | Scatter;
+
+export interface Column {
   name: string;
   kind: Kind;
   cells: Cell[];
@@ -51,15 +67,19 @@ const LEAST_COVERAGE = 1 / 3;
 /** The chart that a result's columns call for, if any. A cut-short result gets none: its picture would pass for all. */
 export function chooseChart(rows: Rows): Chart | undefined {
   if (rows.truncated || rows.cells.length < 2) return undefined;
-  const columns = rows.columns.map((name, index): Column => {
-    const [kind, cells] = [rows.kinds[index] ?? "text", rows.cells.map((row) => row[index] ?? null)];
-    return { name, kind, cells, role: roleOf(name, kind, cells) };
-  });
+  const columns = columnsOf(rows);
   const measures = columns.filter(({ role }) => role === "measure");
   if (measures.length === 0 || measures.length > MOST_MEASURES) return undefined;
   if (columns.some(({ role }) => role === "other")) return undefined;
   const keys = columns.filter(({ role }) => role !== "measure");
   return series(keys, measures) ?? ranking(keys, measures);
+}
+
+export function columnsOf(rows: Rows): Column[] {
+  return rows.columns.map((name, index) => {
+    const [kind, cells] = [rows.kinds[index] ?? "text", rows.cells.map((row) => row[index] ?? null)];
+    return { name, kind, cells, role: roleOf(name, kind, cells) };
+  });
 }
 
 const ID =
@@ -84,7 +104,7 @@ function wordsOf(name: string): string {
     .toLowerCase();
 }
 
-function pointOf(label: string, cell: Cell): Point {
+export function pointOf(label: string, cell: Cell): Point {
   return { label, text: cellText(cell), value: cell !== null && Number.isFinite(Number(cell)) ? Number(cell) : null };
 }
 
@@ -100,7 +120,7 @@ function sorted(numbers: number[]): boolean {
   return rises(numbers) || rises(numbers.toReversed());
 }
 
-function sortedBy({ cells }: Column): boolean {
+export function sortedBy({ cells }: Column): boolean {
   const values = cells.flatMap((cell) => pointOf("", cell).value ?? []);
   return sorted(values) && values[0] !== values.at(-1);
 }
@@ -182,6 +202,9 @@ function ranking(keys: Column[], measures: Column[]): Ranking | undefined {
   return { shape: "ranking", title: titleOf([measure], labels), points };
 }
 
-function titleOf(measures: Column[], keys: Column[]): string {
-  return [measures, keys].map((columns) => columns.map(({ name }) => name).join(", ")).join(" by ");
+export function titleOf(measures: Column[], keys: Column[]): string {
+  return [measures, keys]
+    .map((columns) => columns.map(({ name }) => name).join(", "))
+    .filter(Boolean)
+    .join(" by ");
 }

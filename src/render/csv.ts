@@ -1,4 +1,5 @@
-import type { Cell, Rows } from "../gateway/rows.js";
+import type { Cell } from "../gateway/rows.js";
+import type { Batches } from "./cells.js";
 
 const FORMULA = /^(?:[\t\r\n]|\s*[=+\-@＝＋－＠])/;
 const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?(?:e[+-]?\d+)?$/;
@@ -7,8 +8,12 @@ const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?(?:e[+-]?\d+)?$/;
  * RFC 4180. As in PostgreSQL's own COPY, NULL is an empty field and the empty string is `""`.
  * Text that a spreadsheet would run as a formula gains a leading `'`.
  */
-export function toCsv({ columns, cells }: Rows): string {
-  return [columns, ...cells].map((row) => `${row.map(field).join(",")}\r\n`).join("");
+export async function* toCsv(batches: Batches): AsyncGenerator<string> {
+  let isFirst = true;
+  for await (const { columns, cells } of batches) {
+    yield (isFirst ? [columns, ...cells] : cells).map((row) => `${row.map(field).join(",")}\r\n`).join("");
+    isFirst = false;
+  }
 }
 
 function field(cell: Cell): string {

@@ -1,18 +1,19 @@
 import { createHash } from "node:crypto";
 import type { Cell, Kind } from "../gateway/rows.js";
+import { type ChartKind, requestedChart } from "../language/chart-request.js";
 import { type Result, type Turn, titleOf } from "../store/turn.js";
 import { cellText, rowCount } from "./cells.js";
-import { chooseChart } from "./chart.js";
 import { sqlTokens } from "./highlight.js";
 import { STYLE } from "./html-style.js";
+import { markupText as text } from "./markup.js";
+import { chartsFor } from "./requested-chart.js";
 import { toSvgs } from "./svg-chart.js";
-import { safeText } from "./terminal.js";
 
 /** Text longer than this may break anywhere, so that it cannot push the other columns out of sight. */
 const LONG_CELL = 60;
 
 /** A chat as one page that needs no other file. Its policy lets nothing run or load, should escaping ever fail. */
-export async function toHtml(turns: Turn[], title: string): Promise<string> {
+export function toHtml(turns: Turn[], title: string): string {
   const styleHash = createHash("sha256").update(STYLE).digest("base64");
   const policy = `default-src 'none'; style-src 'sha256-${styleHash}'; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
@@ -27,7 +28,7 @@ export async function toHtml(turns: Turn[], title: string): Promise<string> {
 <body>
 <h1>${text(title)}</h1>
 <main>
-${(await Promise.all(turns.map(article))).join("\n")}
+${turns.map(article).join("\n")}
 </main>
 <footer>Made with pgtalk</footer>
 </body>
@@ -35,11 +36,7 @@ ${(await Promise.all(turns.map(article))).join("\n")}
 `;
 }
 
-function text(raw: string): string {
-  return safeText(raw).replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
-}
-
-async function article({ at, kind, question, answer, warnings, results }: Turn): Promise<string> {
+function article({ at, kind, question, answer, warnings, results }: Turn): string {
   const last = results.at(-1);
   const earlier = results.slice(0, -1);
   return [
@@ -49,9 +46,9 @@ async function article({ at, kind, question, answer, warnings, results }: Turn):
     kind === "sql" && !last && code(question),
     answer && `<p>${text(answer)}</p>`,
     ...warnings.map((warning) => `<p class="warning"><strong>Warning:</strong> ${text(warning)}</p>`),
-    last && (await figure(last)) + table(last) + code(last.sql),
+    last && figures(last, kind === "question" ? requestedChart(question) : undefined) + table(last) + code(last.sql),
     earlier.length > 0 &&
-      `<details><summary>Earlier statements (${earlier.length})</summary>
+      `<details open><summary>Earlier queries (${earlier.length})</summary>
 ${earlier.map((result) => code(result.sql) + table(result)).join("\n")}</details>`,
     "</article>",
   ]
@@ -59,10 +56,12 @@ ${earlier.map((result) => code(result.sql) + table(result)).join("\n")}</details
     .join("\n");
 }
 
-async function figure(result: Result): Promise<string> {
-  const chart = chooseChart(result);
-  if (!chart) return "";
-  return `<figure><figcaption>${text(chart.title)}</figcaption>${(await toSvgs(chart)).join("")}</figure>\n`;
+function figures(result: Result, kind: ChartKind | undefined): string {
+  const { charts, problem } = chartsFor(result, kind);
+  if (problem) return `<p class="warning">${text(problem)}</p>\n`;
+  return charts
+    .map((chart) => `<figure><figcaption>${text(chart.title)}</figcaption>${toSvgs(chart).join("")}</figure>\n`)
+    .join("");
 }
 
 function table(result: Result): string {

@@ -68,3 +68,13 @@ export function wrap(line: string, width: number): string[] {
   }
   return [...lines, current];
 }
+
+export function clip(label: string, width: number): string {
+  if (widthOf(label) <= width) return label;
+  let start = "";
+  for (const atom of atoms(label)) {
+    if (widthOf(start + atom) >= width) break;
+    start += atom;
+  }
+  return `${start}…`;
+}

@@ -49,6 +49,7 @@ export async function newUser(url: string | undefined, script: Parameters<typeof
       mkdirSync(join(home, "config"), { recursive: true });
       writeFileSync(join(home, "config", "config.json"), JSON.stringify(config));
     },
+    path: (name: string) => join(folder, name),
     read: (name: string) => readFileSync(join(folder, name), "utf8"),
     /** The text of every file that pgtalk has stored. */
     stored: () =>

@@ -1,3 +1,4 @@
+import { text as streamText } from "node:stream/consumers";
 import fc from "fast-check";
 import { marked } from "marked";
 import { describe, expect, test } from "vitest";
@@ -6,32 +7,40 @@ import { toJson } from "../../src/render/json.js";
 import { toMarkdown } from "../../src/render/markdown.js";
 import { rows, textOf, turn } from "./samples.js";
 
+const csv = (...batches) => streamText(toCsv(batches));
+const json = async (...batches) => JSON.parse(await streamText(toJson(batches)));
+
 describe("CSV", () => {
-  test("quotes as RFC 4180 asks, and tells NULL from the empty string", () => {
-    expect(toCsv(rows("a, a", [null, ""], ['say "hi",\nthen', "楡"]))).toBe('a,a\r\n,""\r\n"say ""hi"",\nthen",楡\r\n');
+  test("quotes as RFC 4180 asks, and tells NULL from the empty string", async () => {
+    expect(await csv(rows("a, a", [null, ""], ['say "hi",\nthen', "楡"]))).toBe(
+      'a,a\r\n,""\r\n"say ""hi"",\nthen",楡\r\n',
+    );
   });
 
-  test.each(["=1+1", "+1", "-1+1", "@SUM(A1)", " =1", "＝1", "-Infinity"])("%s stays text, as a header too", (text) => {
-    expect(toCsv(rows(text, [text]))).toBe(`'${text}\r\n'${text}\r\n`);
+  test.each(["=1+1", "+1", "-1+1", "@SUM(A1)", " =1", "＝1", "-Infinity"])(
+    "%s stays text, as a header too",
+    async (text) => {
+      expect(await csv(rows(text, [text]))).toBe(`'${text}\r\n'${text}\r\n`);
+    },
+  );
+
+  test("a formula cannot hide behind a tab or a semicolon", async () => {
+    expect(await csv(rows("a", ["\t=1"], ["x;=1"]))).toBe(`a\r\n"'\t=1"\r\n"x;=1"\r\n`);
   });
 
-  test("a formula cannot hide behind a tab or a semicolon", () => {
-    expect(toCsv(rows("a", ["\t=1"], ["x;=1"]))).toBe(`a\r\n"'\t=1"\r\n"x;=1"\r\n`);
-  });
-
-  test.each(["-0.5", "-1.5e-07", "12345678901234567890.0123456789"])("%s stays a number", (number) => {
-    expect(toCsv(rows("n:number", [number]))).toBe(`n\r\n${number}\r\n`);
+  test.each(["-0.5", "-1.5e-07", "12345678901234567890.0123456789"])("%s stays a number", async (number) => {
+    expect(await csv(rows("n:number", [number]))).toBe(`n\r\n${number}\r\n`);
   });
 });
 
-test("JSON keeps every digit and every column", () => {
+test("JSON keeps every digit and every column", async () => {
   const result = rows("id:number, id:number, j:json", ["1", "2033735037361704962", '{"ref": 9007199254740993}']);
-  expect(JSON.parse(toJson({ ...result, truncated: true }))).toEqual({
+  expect(await json({ ...result, truncated: true })).toEqual({
     columns: ["id", "id", "j"],
     rows: [[1, "2033735037361704962", { ref: "9007199254740993" }]],
     truncated: true,
   });
-  expect(JSON.parse(toJson(rows("a")))).toEqual({ columns: ["a"], rows: [], truncated: false });
+  expect(await json(rows("a"))).toEqual({ columns: ["a"], rows: [], truncated: false });
 });
 
 describe("Markdown", () => {

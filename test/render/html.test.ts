@@ -20,7 +20,7 @@ test("a chart is the same in every time zone", async () => {
   const labels = [];
   for (const zone of ["America/Chicago", "Pacific/Auckland"]) {
     vi.stubEnv("TZ", zone);
-    const html = await report(rows("d:time, n:number", ["2024-02-29", "1"], ["2024-03-01", "2"]));
+    const html = report(rows("d:time, n:number", ["2024-02-29", "1"], ["2024-03-01", "2"]));
     labels.push(html.match(/[\d-]{10}(?=<\/text>)/g));
   }
   expect(labels).toEqual(Array(2).fill(["2024-02-29", "2024-03-01"]));
@@ -56,7 +56,7 @@ describe.skipIf(lacks(executablePath, "Chromium: put it on PATH, or set TEST_CHR
       turn({ at: text, question: text, answer: text, warnings: [text], results: [ranking] }),
       turn({ results: [ranking, { ...split, columns: [name, name, name], sql: text }] }),
     ];
-    const { page, noise, texts } = await open(await toHtml(turns, text));
+    const { page, noise, texts } = await open(toHtml(turns, text));
 
     expect(await page.locator('b, [x="\'"], script').count()).toBe(0);
     expect(await page.title()).toBe(text);
@@ -68,38 +68,38 @@ describe.skipIf(lacks(executablePath, "Chromium: put it on PATH, or set TEST_CHR
       "td",
       "code",
       "details td",
-      ".role-axis-label text",
-      ".role-legend-label text",
+      "text.label",
+      "text.legend",
     ]) {
       expect(await texts(selector), selector).toContain(text);
     }
     expect(await texts("th")).toContain(name);
     expect(await texts(".warning")).toEqual([`Warning: ${text}`]);
-    expect(await page.locator(".mark-rect.role-mark path").count()).toBe(2);
+    expect(await page.locator("rect.bar").count()).toBe(2);
     expect(noise).toEqual([]);
   });
 
   test("values are exact in the table and on the bars, and NULL gets no bar", async () => {
     const big = "12345678901234567890.0123456789";
-    const { page, texts } = await open(await report(rows("k, n:number", ["a", big], ["", "-0.50"], ["NULL", null])));
+    const { page, texts } = await open(report(rows("k, n:number", ["a", big], ["", "-0.50"], ["NULL", null])));
     expect(await texts("td")).toEqual(["a", big, "", "-0.50", "'NULL'", "NULL"]);
-    expect(await texts(".mark-text.role-mark text")).toEqual([big, "-0.50", "NULL"]);
-    expect(await page.locator(".mark-rect.role-mark path").count()).toBe(2);
+    expect(await texts("text.value")).toEqual([big, "-0.50", "NULL"]);
+    expect(await page.locator("rect.bar").count()).toBe(2);
   });
 
   test("a line breaks at a missing day and at NULL", async () => {
     const cells = [0, 1, 3, 4, 5, 6, 7].map((at) => [day(at), at === 5 ? null : "1"]);
-    const { page } = await open(await report(rows("d:time, n:number", ...cells)));
-    expect((await page.locator(".mark-line path").getAttribute("d")).match(/M/g)).toHaveLength(3);
+    const { page } = await open(report(rows("d:time, n:number", ...cells)));
+    expect((await page.locator("path.line").getAttribute("d")).match(/M/g)).toHaveLength(3);
   });
 
   test("a result that was cut short says so, and has no chart", async () => {
-    const { texts } = await open(await report({ ...rows("k, n:number", ["a", "2"], ["b", "1"]), truncated: true }));
+    const { texts } = await open(report({ ...rows("k, n:number", ["a", "2"], ["b", "1"]), truncated: true }));
     expect(await texts(".warning, svg")).toEqual(["Cut short after 2 rows: the result has more."]);
   });
 
   test("the policy stops a script, had one got in", async () => {
-    const html = (await toHtml([], "Report")).replace("<main>", "<script>document.title = 'ran'</script><main>");
+    const html = toHtml([], "Report").replace("<main>", "<script>document.title = 'ran'</script><main>");
     const { page, noise } = await open(html);
     expect(await page.title()).toBe("Report");
     expect(noise.join()).toContain("Content Security Policy");
@@ -107,7 +107,7 @@ describe.skipIf(lacks(executablePath, "Chromium: put it on PATH, or set TEST_CHR
 
   test("the page follows dark mode, fits a phone, and prints light with every row", async () => {
     const cells = Array.from({ length: 40 }, (_, at) => [day(at), String(at)]);
-    const { page } = await open(await report(rows("d:time, n:number", ...cells)));
+    const { page } = await open(report(rows("d:time, n:number", ...cells)));
     const look = () =>
       page.evaluate(() => {
         const table = document.querySelector(".rows") as Element;

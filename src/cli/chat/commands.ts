@@ -5,13 +5,16 @@ import { describeTables, tableNames } from "../../app/schema.js";
 import type { AttachedTable } from "../../attachments/attachment.js";
 import { UsageError } from "../../errors.js";
 import { addDefinition, addExample, DEFAULT_NOTES } from "../../notes/add.js";
+import { CHART_KINDS } from "../../render/requested-chart.js";
+import { renderChart } from "../../render/terminal-chart.js";
+import type { Result } from "../../store/turn.js";
 import { printSchema, printTable } from "../commands/schema.js";
 import { printSessions, turnsOf } from "../commands/sessions.js";
 import { sqlTurn } from "../commands/sql.js";
 import { type Context, queryOptions } from "../context.js";
 import { exportTo, FORMATS } from "../export.js";
 import { counted, print, prose, say, screenOf, showStatus, tell } from "../screen.js";
-import { renderStatements, requestOf } from "../turn.js";
+import { renderRows, renderStatements, requestOf } from "../turn.js";
 import type { Chat } from "./session.js";
 
 interface ChatCommand {
@@ -25,6 +28,8 @@ interface ChatCommand {
 export const COMMANDS: Record<string, ChatCommand> = {
   "/help": { help: "show this list", run: help },
   "/sql": { takes: "[STATEMENT]", help: "run a read yourself, or show the last SQL", run: sql },
+  "/rows": { takes: "[N]", help: "show the rows of the last answer's query N, or of its last", run: rows },
+  "/chart": { takes: "[KIND]", help: `draw the last result: ${CHART_KINDS.join(", ")}`, run: chart },
   "/edit": {
     takes: "INSTRUCTION",
     help: "change data: preview, confirm, apply",
@@ -69,7 +74,7 @@ export const COMMANDS: Record<string, ChatCommand> = {
   "/refresh-schema": { help: "read the schema again, and show what changed", run: refreshSchema },
   "/export": {
     takes: "[FILE]",
-    help: "write the chat (.md, .html) or the last result in full (.csv, .json)",
+    help: "write the chat (.md, .html) or the last result in full (.csv, .json, .xlsx)",
     run: exportChat,
   },
   "/remember": { takes: "DEFINITION", help: "add a definition to the team's notes", run: remember },
@@ -128,6 +133,25 @@ async function sql(chat: Chat, text: string, context: Context): Promise<void> {
   else tell("No SQL has run yet.");
 }
 
+function lastResults({ session }: Chat): Result[] {
+  const results = session.turns.findLast((turn) => turn.results.length > 0)?.results;
+  if (!results) throw misuse("No query has run yet.");
+  return results;
+}
+
+function rows(chat: Chat, text: string): void {
+  const results = lastResults(chat);
+  const result = text ? results[Number(text) - 1] : results.at(-1);
+  if (!result) throw misuse(`Give the number of one of the last answer's queries, from 1 to ${results.length}.`);
+  print(renderRows(result));
+}
+
+function chart(chat: Chat, text: string): void {
+  const kind = text ? CHART_KINDS.find((each) => each === text.toLowerCase()) : "any";
+  if (!kind) throw misuse(`The kinds of chart are ${CHART_KINDS.join(", ")}.`);
+  print(renderChart(lastResults(chat).at(-1) as Result, screenOf(), kind) ?? "");
+}
+
 async function attach(chat: Chat, text: string, context: Context): Promise<void> {
   // A file that cannot be read is not kept, or it would fail every later turn.
   const attachments = [...new Set([...context.attachments, ...(text ? [pathIn(text)] : [])])];
@@ -172,8 +196,7 @@ async function exportChat(chat: Chat, text: string, context: Context): Promise<v
     ? `pgtalk-${chat.name.replace(/[^\p{L}\d-]+/gu, "_").slice(0, 60)}.${given}`
     : given;
   if (existsSync(path) && context.confirm && !(await context.confirm("That file exists. Replace it?"))) return;
-  const gateway = await chat.session.attachedGateway(queryOptions(context));
-  await exportTo(path, { turns: chat.session.turns, title: chat.name, gateway });
+  await exportTo(path, { turns: chat.session.turns, title: chat.name, source: { session: chat.session, context } });
 }
 
 async function remember(_: Chat, text: string, { settings: { notes = DEFAULT_NOTES } }: Context): Promise<void> {
