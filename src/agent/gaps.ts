@@ -6,6 +6,8 @@ import { isOneOf, type Token } from "../sql/tokens.js";
 import { isSqlError } from "./attempt.js";
 import type { QueryContext } from "./context.js";
 
+const FOREIGN_KEY_VIOLATION = "23503";
+
 /** A write that the model meant, and that is not in its plan. */
 export interface Gap {
   /** As much of it as arrived. */
@@ -58,14 +60,18 @@ export class Gaps {
     const alike = (part: (write: Outline) => unknown): boolean =>
       JSON.stringify(part(failed)) === JSON.stringify(part(latest));
 
-    if (failed.selection.length > 0 && alike(({ selection }) => spelling(selection))) return true;
-    if (gap.code === "fragment") return failed.rows.length > 0 && continues(latest, failed);
     if (alike(({ tokens }) => spelling(tokens))) return true;
-    if (failed.rows.length > 0) {
+    if (failed.operation === "insert") {
+      if (gap.code === "fragment") return continues(latest, failed);
       const table = this.#tableOf(latest);
       const rows = later.flatMap((write) => rowsOf(write, table));
-      return rowsOf(failed, table).every((row) => rows.some((other) => isSameRow(row, other, table, gap)));
+      const isSent = (row: Row): boolean =>
+        row.values.size === 0 ? failed.selection.length > 0 : rows.some((other) => isSameRow(row, other, table, gap));
+      const meant = rowsOf(failed, table);
+      return meant.length > 0 && meant.every(isSent) && alike(({ selection }) => comparisons(selection));
     }
+    if (failed.selection.length > 0 && alike(({ selection }) => spelling(selection))) return true;
+    if (gap.code === "fragment") return false;
     if (gap.code === "syntax_error" && failed.selection.length === 0) {
       // The slip may be in the word WHERE, or a quote that swallows it.
       const letters = ({ tokens }: Outline): string =>
@@ -78,7 +84,7 @@ export class Gaps {
     if (failed.selection.length === 0 || gap.code === "unscoped_write") {
       return alike(({ assignments }) => spelling(assignments));
     }
-    const covered = /update|delete/.test(failed.operation) ? await this.#covers(later, failed) : undefined;
+    const covered = failed.operation === "merge" ? undefined : await this.#covers(later, failed);
     // The condition itself is wrong, as with a misspelt column. It is the same one if it makes the same comparisons.
     return covered ?? (constants(failed.selection).length > 0 && alike(({ selection }) => comparisons(selection)));
   }
@@ -110,34 +116,41 @@ export class Gaps {
   }
 }
 
-/** A row to insert: the constants that it gives each column. */
-type Row = Map<string, string>;
+/** A row to insert: the constants that it gives each column, and the columns that get a bare literal. */
+interface Row {
+  values: Map<string, string>;
+  literals: string[];
+}
 
 function rowsOf({ columns, rows }: Outline, table: Table | undefined): Row[] {
   const names = columns.length > 0 ? columns : (table?.columns.map(({ name }) => name) ?? []);
-  const given = (row: Token[][]): [string, string][] =>
-    row.map((value, at) => [names[at] ?? `#${at}`, constants(value).join("\0")]);
-  return rows.map((row) => new Map(given(row).filter(([, value]) => value !== "")));
+  return rows.map((row) => {
+    const given = row.map((tokens, at) => [names[at] ?? `#${at}`, constants(tokens).join("\0")] as const);
+    const literals = names.filter((_, at) => row[at]?.length === 1 && row[at][0]?.kind === "constant");
+    return { values: new Map(given.filter(([, value]) => value !== "")), literals };
+  });
 }
 
 /** By a key that both give. Else the later row must keep every value, but for one that the server objected to. */
 function isSameRow(failed: Row, later: Row, table: Table | undefined, { reason, sqlstate }: Gap): boolean {
-  const keys = (table?.uniques ?? []).filter((key) => key.every((column) => failed.has(column) && later.has(column)));
-  if (keys.some((key) => key.every((column) => failed.get(column) === later.get(column)))) return true;
+  // An expression such as max(id) + 1 gives each row another key.
+  const isGiven = (column: string): boolean => failed.literals.includes(column) && later.literals.includes(column);
+  const keys = (table?.uniques ?? []).filter((key) => key.every(isGiven));
+  if (keys.some((key) => key.every((column) => failed.values.get(column) === later.values.get(column)))) return true;
+
   const isKept = ([column, value]: [string, string]): boolean =>
-    later.get(column) === value ||
-    (!table?.columns.some(({ name }) => name === column) && [...later.values()].includes(value));
-  const [lost, ...more] = [...failed].filter((entry) => !isKept(entry));
-  if (!lost) return failed.size > 0;
-  if (keys.length > 0 || more.length > 0 || failed.size === 1) return false;
-  const [column, value] = lost;
+    table?.columns.some(({ name }) => name === column)
+      ? later.values.get(column) === value
+      : [...later.values.values()].includes(value);
+  const [lost, ...more] = [...failed.values].filter((entry) => !isKept(entry));
+  if (!lost) return true;
   // Another customer's order is another row, even if the first was refused for its customer.
-  if (sqlstate === "23503") return false;
-  const isDroppedKey = !later.has(column) && !!table?.primaryKey.includes(column);
+  if (keys.length > 0 || more.length > 0 || failed.values.size === 1 || sqlstate === FOREIGN_KEY_VIOLATION)
+    return false;
+  const [column, value] = lost;
+  const isDroppedKey = !later.values.has(column) && !!table?.primaryKey.includes(column);
   return (
-    isDroppedKey ||
-    reason.toLowerCase().includes(`"${value}"`) ||
-    new RegExp(`["_]${column.replace(/\W/g, ".")}["_]`).test(reason)
+    isDroppedKey || [`"${value}"`, `"${column}"`, `_${column}_`].some((name) => reason.toLowerCase().includes(name))
   );
 }
 

@@ -4,6 +4,9 @@ import { outlineWrites } from "../sql/outline.js";
 import type { Task } from "./task.js";
 import { argumentIn, TOOLS } from "./tools.js";
 
+const FIELD_START = String.raw`(?:{\s*\\?["']?|,\s*\\?["'])(?:sql|query)\\?["']?\s*:\s*\\?["']?`;
+const FIELD_END = String.raw`\\?"\s*(?:,?\s*}|,\s*"\w+"\s*:|$)|}?\s*$`;
+const SQL_FIELD = new RegExp(`${FIELD_START}(.*?)(?:${FIELD_END})`, "gs");
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
 
 /**
@@ -12,11 +15,20 @@ const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
  */
 export function noteLostWrites({ noteLost }: Task, reply: Reply, calls: ToolCall[]): string {
   if (!noteLost) return "";
-  const read = calls.flatMap(({ input }) => textsIn(input));
-  const unread = reply.calls.length > 0 ? [] : sqlFields(reply.text).filter((sql) => !read.includes(sql));
-  const lost = [...calls.flatMap((call) => lostIn(call, reply.cutOff)), ...unread.filter(mayBeWrite)];
+  const lost = [
+    ...calls.flatMap((call) => lostIn(call, reply.cutOff)),
+    ...(reply.calls.length > 0 ? [] : lostInText(reply, calls)),
+  ];
   const reason = reply.cutOff ? "The model's reply was cut off." : "The model's call could not be read.";
   return lost.map((sql) => noteLost(unfenced(sql), reason)).at(-1) ?? "";
+}
+
+function lostInText({ text, cutOff }: Reply, written: ToolCall[]): string[] {
+  const fields = sqlFields(text);
+  // Some servers drop a call that the output limit has cut, and leave no trace of it.
+  if (fields.length + written.length === 0) return cutOff || /"run_query"/.test(text) ? [""] : [];
+  const read = written.flatMap(({ input }) => textsIn(input));
+  return fields.length > written.length ? fields.filter((sql) => !read.includes(sql) && mayBeWrite(sql)) : [];
 }
 
 function lostIn({ name, input }: ToolCall, cutOff: boolean): string[] {
@@ -38,11 +50,8 @@ function textsIn(input: unknown): string[] {
   return typeof input === "object" && input ? Object.values(input).flatMap(textsIn) : [];
 }
 
-/** Each `"sql": "…` in text that is no JSON, up to the quote that ends its object, or else to the end. */
+/** Each `"sql": "…` in text that is no JSON, up to the quote that ends its value, or else to the end. */
 function sqlFields(text: string): string[] {
-  return [
-    ...text.matchAll(
-      /[{,]\s*\\?["']?(?:sql|query)\\?["']?\s*:\s*\\?["']?(.*?)(?:\\?"\s*(?:,?\s*}|,\s*"\w+"\s*:|$)|}?\s*$)/gs,
-    ),
-  ].map(([, sql = ""]) => sql.replace(/\\(.)/g, (_, letter: string) => ESCAPES[letter] ?? letter));
+  const unescaped = (_: string, letter: string): string => ESCAPES[letter] ?? letter;
+  return [...text.matchAll(SQL_FIELD)].map(([, sql = ""]) => sql.replace(/\\(.)/g, unescaped));
 }

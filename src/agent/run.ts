@@ -74,8 +74,15 @@ export class Run {
 
   /** In an edit, writes come through run_query too. */
   #writing(tool: Tool): Tool {
-    const { write } = this.task;
+    const { write, noteLost } = this.task;
     if (!write || tool.name !== "run_query") return tool;
-    return { ...tool, run: async (call) => (await write(unfenced(call.argument))) ?? tool.run(call) };
+    const run: Tool["run"] = async (call) => {
+      const sql = unfenced(call.argument);
+      const result = (await write(sql)) ?? (await tool.run(call));
+      if (typeof result === "string" || result.code !== "read_only") return result;
+      // A SELECT of a function that writes is a write that failed.
+      return { ...result, text: `${result.text}\n${noteLost?.(sql, "A SELECT may not change data.")}` };
+    };
+    return { ...tool, run };
   }
 }

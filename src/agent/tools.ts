@@ -15,6 +15,8 @@ import { type Delivery, reportAttempt, reportError, reportRows } from "./report.
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
 export interface ToolResult {
+  /** Of the error that a read ended in. */
+  code?: string;
   /** Of a write that the server refused. */
   sqlstate?: string | undefined;
   /** The writes before this call are no longer part of the edit. */
@@ -191,7 +193,7 @@ export function argumentIn(input: unknown, { argument }: Tool): string {
 
 async function reported(outcome: Attempt, { context, delivery }: Call): Promise<ToolResult> {
   const text = await reportAttempt(outcome, context.privacy, delivery);
-  return outcome.ok ? { text, failed: false, success: outcome } : { text, failed: true };
+  return outcome.ok ? { text, failed: false, success: outcome } : { text, failed: true, code: outcome.error.code };
 }
 
 /** Facts from the catalogue, which are no stored values. */

@@ -13,7 +13,7 @@ export interface Outline {
   assignments: Token[];
   /** What says which rows: from FROM, USING or WHERE on. Empty if nothing does. */
   selection: Token[];
-  /** An INSERT's column list, and for each row of its VALUES the tokens of each value. */
+  /** An INSERT's column list, and for each row of its VALUES, or for its SELECT list, the tokens of each value. */
   columns: string[];
   rows: Token[][][];
 }
@@ -74,12 +74,7 @@ function outline(operation: Outline["operation"], tokens: Token[]): Outline {
     assignments: operation === "update" ? head : [],
     selection: operation === "merge" ? tokensUntil(selection, "when") : selection,
     columns: columns.map(([column]) => column?.value ?? ""),
-    rows:
-      !isInsert || selection.length > 0
-        ? []
-        : isOneOf(head[beforeRows.length], "values")
-          ? listsIn(rows)
-          : [itemsIn(rows)],
+    rows: !isInsert ? [] : isOneOf(head[beforeRows.length], "values") ? listsIn(rows) : [itemsIn(rows)],
   };
 }
 

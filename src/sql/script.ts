@@ -41,6 +41,9 @@ export async function splitScript(script: string): Promise<ScriptStatement[]> {
     throw placed(refusal("This BEGIN has no COMMIT, so the script may be cut short. Add one, or remove it."), first);
   }
   if (inner.length === 0) throw new SqlSafetyError("empty_statement", "There is no statement to run.");
+  // A statement that stands alone is kept as it was written, with its comments.
+  if (statements.length === 1)
+    return [{ text: script.trim(), number: 1, line: 1 + lineBreaks(/^\s*/.exec(script)?.[0] ?? "") }];
   return inner.map(({ control: _, ...statement }) => statement);
 }
 

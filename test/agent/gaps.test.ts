@@ -9,6 +9,7 @@ const TAKE = "UPDATE orders SET total_cents = total_cents - 500 WHERE id = 1";
 const GIVE = "UPDATE orders SET total_cents = total_cents + 500 WHERE id = 2";
 const order = (customer: number | string, cents: number | string) =>
   `INSERT INTO orders (account_id, customer_id, state, total_cents, placed_at) VALUES (1, ${customer}, 'open', ${cents}, now())`;
+const holds = (orderId: number) => `INSERT INTO holds SELECT id + 9, ${orderId}, name FROM products`;
 
 describe.skipIf(lacksServer())("a write that failed", () => {
   let db;
@@ -55,6 +56,8 @@ describe.skipIf(lacksServer())("a write that failed", () => {
     ],
     ["INSERT INTO orders (customer_id, total_cents) VALUES (6, 100)", order(6, 100), order(7, 100)],
     [order(6, "'lots'"), order(6, 100), order(7, 100)],
+    ["INSERT INTO holds SELECT id + 9, 1, nope FROM products", holds(1), holds(2)],
+    [`${order(6, 100)}…`, order(6, 100), order(7, 100)],
     [order(999, 100), "ROLLBACK", order(6, 100)],
     ["UPDATE orders SET total_cents = total_c…", "ROLLBACK", GIVE],
     ["…", "ROLLBACK", TAKE],

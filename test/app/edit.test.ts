@@ -61,6 +61,14 @@ describe.skipIf(lacksServer())("edit", () => {
       expect((await run(box.db, [first, GIVE, TAKE])).done).toMatchObject({ applied: true, warnings: [] });
     });
 
+    test.each([{ sql: "SELECT probe.run('DELETE FROM orders')" }, { sql: "", cutOff: true }])(
+      "has a gap after %j, which only starting again closes",
+      async (first) => {
+        expect((await run(box.db, [first, TAKE])).done).toMatchObject({ applied: false, gaps: { length: 1 } });
+        expect((await run(box.db, [first, "ROLLBACK", TAKE])).done.applied).toBe(true);
+      },
+    );
+
     test("leaves no gap for a read that is cut off or broken", async () => {
       const reads = [
         { sql: LOOK, cutOff: true },

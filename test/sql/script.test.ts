@@ -16,7 +16,7 @@ it("splits at real semicolons only, and counts lines past comments, accents and 
     { text: "UPDATE t SET a = 'é;😀' WHERE b = $x$;$x$", number: 2, line: 5 },
     { text: "DELETE FROM t\r\n  WHERE a = 1", number: 3, line: 6 },
   ]);
-  expect(await splitScript("\n-- one\nSELECT 1")).toEqual([{ text: "SELECT 1", number: 1, line: 3 }]);
+  expect(await splitScript("\n-- one\nSELECT 1")).toEqual([{ text: "-- one\nSELECT 1", number: 1, line: 2 }]);
 });
 
 it.each([

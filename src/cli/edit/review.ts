@@ -97,7 +97,7 @@ export class Review {
     ];
     const heading = headings.filter(Boolean).join("\n");
     const blocks = [
-      statements.map((sql) => highlightSql(sql, screen)).join("\n"),
+      statements.map((sql) => highlightSql(statements.length > 1 ? sql.replace(/;?$/, ";") : sql, screen)).join("\n"),
       changes.length > 0 && renderChanges(changes, screen),
       warnings.map((text) => prose(`Warning: ${text}`, screen, "yellow")).join("\n"),
     ];
