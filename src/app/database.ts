@@ -1,3 +1,4 @@
+import { formatConnection, parseConnection } from "../gateway/connection/connection-string.js";
 import { serverEndpoint } from "../gateway/connection/server.js";
 import { type Database, gatewayFor, openDatabase } from "../gateway/database.js";
 import type { QueryOptions } from "./options.js";
@@ -21,6 +22,10 @@ export async function openChosen(
 /** What sessions call that database. Nothing is opened. */
 export async function databaseLabel({ demo, dbUrl }: DatabaseChoice): Promise<string> {
   return demo ? "demo" : (await serverEndpoint(dbUrl)).label;
+}
+
+export function withPassword(connection: string, password: string): string {
+  return formatConnection({ ...parseConnection(connection), password });
 }
 
 /** `user@host:port/database`, for people. */

@@ -9,6 +9,7 @@ import { ModelError, UsageError } from "../errors.js";
 import { DEFAULT_NOTES } from "../notes/add.js";
 import { highlightSql } from "../render/highlight.js";
 import { type Confirm, terminalConfirm } from "./confirm.js";
+import { type AskPassword, terminalPassword } from "./password.js";
 import { progress } from "./progress.js";
 import { screenOf, showStatus, tell } from "./screen.js";
 
@@ -25,6 +26,7 @@ export interface Context {
   onEvent: Emit;
   /** Undefined when nobody is at a terminal. */
   confirm: Confirm | undefined;
+  askPassword?: AskPassword | undefined;
 }
 
 /** A command line whose settings are not read yet, for the commands that must run even when those are wrong. */
@@ -38,7 +40,13 @@ export interface Invocation {
 export async function contextOf({ flags, ...given }: Invocation): Promise<Context> {
   const settings = await loadSettings(flags);
   if (settings.dbUrl !== undefined) spareTheOptimiser();
-  return { ...given, settings, onEvent: progress(settings.showToolCalls), confirm: terminalConfirm(given.signal) };
+  return {
+    ...given,
+    settings,
+    onEvent: progress(settings.showToolCalls),
+    confirm: terminalConfirm(given.signal),
+    askPassword: terminalPassword(given.signal),
+  };
 }
 
 /**

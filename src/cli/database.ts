@@ -5,6 +5,7 @@ import { UsageError } from "../errors.js";
 import type { Database } from "../gateway/database.js";
 import type { SessionStore } from "../store/store.js";
 import type { Context } from "./context.js";
+import { openWithPassword } from "./password.js";
 import { showStatus } from "./screen.js";
 
 export function namesDatabase({ demo, dbUrl }: Settings): boolean {
@@ -13,13 +14,15 @@ export function namesDatabase({ demo, dbUrl }: Settings): boolean {
 
 /** Opens the database that the settings name, or the demo, for the length of `work`. */
 export async function withDatabase<T>(context: Context, work: (database: Database) => Promise<T>): Promise<T> {
-  const { settings } = context;
+  const { settings, askPassword, onEvent, signal } = context;
   if (!namesDatabase(settings)) {
     const advice = "Give --db-url, set DATABASE_URL or run pgtalk config; or try pgtalk on a sample shop with --demo.";
     throw new UsageError("no_database", `No database is named. ${advice}`);
   }
   showStatus("Connecting");
-  const database = await openChosen(settings, { onEvent: context.onEvent, signal: context.signal });
+  const database = await openWithPassword(settings.dbUrl, askPassword, (dbUrl) =>
+    openChosen({ ...settings, dbUrl }, { onEvent, signal }),
+  );
   try {
     return await work(database);
   } finally {
@@ -27,8 +30,11 @@ export async function withDatabase<T>(context: Context, work: (database: Databas
   }
 }
 
-export async function withStore<T>({ settings }: Context, work: (store: SessionStore) => Promise<T>): Promise<T> {
-  const store = await (await import("../store/open.js")).openStore(settings.store);
+export async function withStore<T>(
+  { settings, askPassword }: Context,
+  work: (store: SessionStore) => Promise<T>,
+): Promise<T> {
+  const store = await openWithPassword(settings.store, askPassword, (await import("../store/open.js")).openStore);
   try {
     return await work(store);
   } finally {

@@ -1,12 +1,12 @@
 import * as clack from "@clack/prompts";
-import { connectedTo } from "../app/database.js";
+import { connectedTo, withPassword } from "../app/database.js";
 import { probeModel } from "../app/model.js";
 import { type Config, configPath, readConfig, writeConfig } from "../config/file.js";
 import { webAddress } from "../config/kinds.js";
 import type { Settings } from "../config/settings.js";
 import type { Layer } from "../config/table.js";
 import { ConnectionError, messageOf, UsageError } from "../errors.js";
-import { formatConnection, parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
+import { parseConnection, withoutPassword } from "../gateway/connection/connection-string.js";
 import { type Context, contextOf, type Invocation, modelOptions } from "./context.js";
 import { withDatabase } from "./database.js";
 import { Interrupted } from "./failure.js";
@@ -42,7 +42,7 @@ export async function wizard(invocation: Invocation): Promise<Context> {
   const name = await askName(wanted ?? parseConnection(dbUrl).dbname ?? "default", plain, connections);
 
   const config = await readConfig();
-  const { provider, model: _, baseUrl, ...kept } = config.connections.get(name) ?? {};
+  const { provider, model: _, baseUrl, api, ...kept } = config.connections.get(name) ?? {};
   config.connections.set(name, { ...kept, dbUrl: saved, ...model });
   config.general = { ...config.general, connection: name, demo: undefined };
   await writeConfig(config);
@@ -62,7 +62,7 @@ async function askDatabase(context: Context, known: string | undefined): Promise
     if (!(failure instanceof UsageError)) last = withoutPassword(dbUrl);
     if (failure instanceof ConnectionError && failure.code === "password_required") {
       const password = await answered(clack.password({ message: "Password" }));
-      dbUrl = formatConnection({ ...parseConnection(dbUrl), password });
+      dbUrl = withPassword(dbUrl, password);
       failure = await tryDatabase(context, dbUrl);
     }
     if (!failure) return { dbUrl, plain: last ?? "" };
@@ -155,7 +155,8 @@ async function answered<T>(prompt: Promise<T>): Promise<Exclude<T, symbol>> {
 }
 
 function under(context: Context, settings: Partial<Settings>): Context {
-  return { ...context, settings: { ...context.settings, ...settings } };
+  // The wizard asks for a password itself, as it may save it.
+  return { ...context, askPassword: undefined, settings: { ...context.settings, ...settings } };
 }
 
 /** Safe lines that fit beside the wizard's margin. */

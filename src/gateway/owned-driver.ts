@@ -51,6 +51,10 @@ async function rollBack(wire: Wire, bounds: Bounds): Promise<void> {
 /** The driver for connections that pgtalk itself opens. */
 export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Promise<OwnedDriver> {
   const pool = new Pool(endpoint);
+  const withDefaults = ({ scope, ...bounds }: Bounds): Bounds => ({
+    ...bounds,
+    scope: { ...scope, settings: { ...endpoint.settings, ...scope.settings } },
+  });
   try {
     await pool.lend(async () => {}, signal);
   } catch (error) {
@@ -63,7 +67,7 @@ export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Pro
 
     read: (command, bounds) =>
       pool.lend(async (wire) => {
-        const opening = begin("READ ONLY", bounds);
+        const opening = begin("READ ONLY", withDefaults(bounds));
         try {
           const outcome = (await wire.send([...opening, command, ROLLBACK], bounds, true))[opening.length];
           if (!outcome || (outcome.truncated && outcome.cells.length === 0)) throw tooLarge(bounds.maxBytes);
@@ -79,7 +83,7 @@ export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Pro
       pool.lend(async (wire) => {
         let committed = false;
         try {
-          await wire.send(begin(`ISOLATION LEVEL ${isolation}`, bounds), bounds).catch(async (error) => {
+          await wire.send(begin(`ISOLATION LEVEL ${isolation}`, withDefaults(bounds)), bounds).catch(async (error) => {
             await rollBack(wire, bounds);
             await checkScope(wire, bounds, error);
             throw error;

@@ -24,7 +24,9 @@ export async function openScratch(
   }
 
   const name = `pgtalk_scratch_${randomBytes(8).toString("hex")}`;
-  const inside = formatConnection({ ...parseConnection(connection), dbname: name });
+  // The schema that the connection names is not in the new database.
+  const { schema, currentSchema, search_path, ...server } = parseConnection(connection);
+  const inside = formatConnection({ ...server, dbname: name });
   await runScript(connection, `CREATE DATABASE ${name}`, signal).catch((cause) => {
     if (!(cause instanceof SqlExecutionError)) throw cause;
     const advice = "Use a role with CREATEDB, or give --demo to use PGlite.";

@@ -4,11 +4,12 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
-import { Client } from "@modelcontextprotocol/sdk/client/index.js";
-import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
-import { InMemoryTransport } from "@modelcontextprotocol/sdk/inMemory.js";
+import { Client, InMemoryTransport } from "@modelcontextprotocol/client";
+import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { Client as OlderClient } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport as OlderTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { mcpServer } from "../../src/mcp/server.js";
+import { serveMcp } from "../../src/mcp/server.js";
 import { testDatabase, untilRunning } from "../support/database.js";
 import { lacksServer } from "../support/server.js";
 
@@ -17,12 +18,15 @@ const home = process.env.PGTALK_HOME ?? "";
 const notes = join(home, "pgtalk.md");
 writeFileSync(notes, "- A whale is a customer with over ten seats.\n");
 
-async function clientOf(transport) {
-  const client = new Client({ name: "test", version: "1" });
+const INFO = { name: "test", version: "1" };
+const newClient = () => new Client(INFO, { versionNegotiation: { mode: { pin: "2026-07-28" } } });
+
+async function clientOf(transport, client: any = newClient()) {
   await client.connect(transport);
   onTestFinished(() => client.close());
   async function call(name: string, input = {}, signal?: AbortSignal) {
-    const { content, isError }: any = await client.callTool({ name, arguments: input }, undefined, { signal });
+    const options = client instanceof OlderClient ? [undefined, { signal }] : [{ signal }];
+    const { content, isError } = await (client as any).callTool({ name, arguments: input }, ...options);
     return `${isError ? "Failed: " : ""}${content[0].text}`;
   }
   return { client, call, query: (sql: string, signal?: AbortSignal) => call("run_query", { sql }, signal) };
@@ -30,7 +34,7 @@ async function clientOf(transport) {
 
 async function serve(options = {}) {
   const [near, far] = InMemoryTransport.createLinkedPair();
-  await (await mcpServer(db, options, "1.2.3")).connect(far);
+  await serveMcp(db, options, "1.2.3", far);
   return clientOf(near);
 }
 
@@ -77,11 +81,25 @@ test("a changed schema is read again once a query runs into it, or after a minut
   expect(await call("list_tables")).toContain("newer");
 });
 
+test.each(["2024-11-05", "2025-03-26", "2025-06-18"])(
+  "a client of %s is answered in its own revision",
+  async (revision) => {
+    const [near, far] = InMemoryTransport.createLinkedPair();
+    await serveMcp(db, {}, "1.2.3", far);
+    const { client, query } = await clientOf(near, new Client(INFO, { supportedProtocolVersions: [revision] }));
+    expect(client.getNegotiatedProtocolVersion()).toBe(revision);
+    expect(await query("SELECT 1 AS n")).toBe("n\n1\n(1 row)");
+  },
+);
+
 describe.skipIf(lacksServer())("pgtalk mcp", () => {
   const args = [fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url)), "mcp", "--db-url", url];
 
-  test("serves notes and privacy over stdio, and cancels on the server", async () => {
-    const transport = new StdioClientTransport({
+  test.each([
+    ["2026-07-28", StdioClientTransport, newClient()],
+    ["2025-11-25", OlderTransport, new OlderClient(INFO)],
+  ])("serves notes and privacy to a client of %s, and cancels on the server", async (_, Transport, given) => {
+    const transport = new Transport({
       command: process.execPath,
       args: [...args, "--private", "customers.email", "--timeout", "100"],
       env: { PGTALK_HOME: home },
@@ -89,7 +107,7 @@ describe.skipIf(lacksServer())("pgtalk mcp", () => {
       stderr: "pipe",
     });
     const log = text(transport.stderr as any);
-    const { client, call, query } = await clientOf(transport);
+    const { client, call, query } = await clientOf(transport, given);
     const stray = vi.fn();
     client.onerror = stray;
     const read = [

@@ -1,7 +1,15 @@
 import { UsageError } from "../../errors.js";
 import { isKeyword, isSecret, type Parameters } from "./keywords.js";
 
-const SCHEME = /^postgres(?:ql)?:\/\//i;
+/** With JDBC's prefix, or SQLAlchemy's driver as in postgresql+asyncpg://. */
+const SCHEME = /^(?:jdbc:)?postgres(?:ql)?(?:\+\w+)?:\/\//i;
+/** How node-postgres, JDBC and asyncpg say sslmode. */
+const SSL_PAIRS = new Map([
+  ["ssl=true", "sslmode=require"],
+  ["ssl=1", "sslmode=require"],
+  ["ssl=false", "sslmode=disable"],
+  ["ssl=0", "sslmode=disable"],
+]);
 const PAIR = /\s*([^\s=]+)\s*=\s*(?:'((?:[^'\\]|\\.)*)'|(?!')((?:[^\s\\]|\\.)*))/gsy;
 const HOST_AND_PORT = /^(?:\[([^\]]+)\]|([^:[\]]*))(?::(\d*))?$/;
 
@@ -109,7 +117,8 @@ function parseUrl(url: string): Parameters {
   // With no stray @, the password before the host was read whole, and a parameter's name is no part of it.
   const fromQuery: Parameters = {};
   for (const pair of query) {
-    const [, keyword, value = ""] = /^([^=]*)=(.*)$/s.exec(pair === "ssl=true" ? "sslmode=require" : pair) ?? [];
+    const [, keyword, value = ""] =
+      /^([^=]*)=(.*)$/s.exec(SSL_PAIRS.get(pair) ?? pair.replace(/^ssl=/, "sslmode=")) ?? [];
     if (!keyword) throw invalidConnection(`The database URL has a parameter that is not key=value. ${ENCODE}`);
     if (!isKeyword(decode(keyword)) && query.join().includes("@")) throw unknownParameter(ENCODE);
     assign(fromQuery, decode(keyword), decode(value), ENCODE);

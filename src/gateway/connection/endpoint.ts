@@ -6,6 +6,8 @@ export interface Endpoint {
   readonly label: string;
   /** How many connections may be open at once. */
   readonly capacity: number;
+  /** Set for each transaction, under those of the call. A pooler would refuse them at the start of a connection. */
+  readonly settings?: Record<string, string>;
   /** Throws a `ConnectionError` that says what to do, or the signal's reason. */
   open(signal?: AbortSignal): Promise<Link>;
   /** Frees what the endpoint itself holds. Whoever opened a link ends it. */

@@ -50,11 +50,21 @@ export const KEYWORDS = {
   tcp_user_timeout: null,
 } as const;
 
-export type Keyword = keyof typeof KEYWORDS;
+/** What hosts and frameworks add to the URLs that they give out. libpq would refuse them all. */
+const FOREIGN_KEYWORDS = [
+  // The search path, as Prisma, JDBC and Go's drivers name it, and Prisma's options for TLS.
+  ...["schema", "currentSchema", "search_path", "sslaccept", "sslidentity"],
+  // Without effect: they are about another client's pool or driver, or tell a host who made the URL.
+  ...["pgbouncer", "connection_limit", "pool_timeout", "socket_timeout", "statement_cache_size"],
+  ...["max_connection_lifetime", "max_idle_connection_lifetime", "supa", "workaround", "uselibpqcompat"],
+  ...["pool", "prepared_statements", "prepareThreshold", "pool_max_conns", "serverVersion", "charset", "encoding"],
+] as const;
+
+export type Keyword = keyof typeof KEYWORDS | (typeof FOREIGN_KEYWORDS)[number];
 export type Parameters = Partial<Record<Keyword, string>>;
 
 export function isKeyword(word: string): word is Keyword {
-  return Object.hasOwn(KEYWORDS, word);
+  return Object.hasOwn(KEYWORDS, word) || FOREIGN_KEYWORDS.some((keyword) => keyword === word);
 }
 
 export function isSecret(word: string): boolean {

@@ -20,6 +20,7 @@ export async function serverEndpoint(
   return {
     label,
     capacity: CAPACITY,
+    settings: settings.searchPath ? { search_path: settings.searchPath } : {},
     open: (signal) => openFirst(label, settings, signal),
     close: async () => {},
   };

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { isIP } from "node:net";
 import { userInfo } from "node:os";
 import { isAbsolute, join } from "node:path";
+import { quoteName } from "../../sql/quote.js";
 import { checkValue, invalidConnection, parseConnection } from "./connection-string.js";
 import { type Environment, libpqVariables, userFile } from "./environment.js";
 import type { Keyword, Parameters } from "./keywords.js";
@@ -50,6 +51,7 @@ function settle(given: Parameters, env: Environment) {
     servers: servers(given),
     user,
     dbname,
+    searchPath: given.schema ? quoteName(given.schema) : given.currentSchema || given.search_path,
     password: given.password,
     passfile: given.passfile || userFile(env, ".pgpass", "pgpass.conf"),
     startup: Object.fromEntries(Object.entries(startup).filter(([, value]) => value)),
@@ -61,15 +63,25 @@ function settle(given: Parameters, env: Environment) {
     shuffle: choice(given, "load_balance_hosts", ["disable", "random"]) === "random",
     channelBinding: choice(given, "channel_binding", ["disable", "prefer", "require"]) ?? "prefer",
     authMethods: authMethods(given.require_auth),
-    tls: tls(given, env),
+    tls: tls(fromPrisma(given), env),
   };
+}
+
+/** Prisma's `sslaccept=strict` checks the certificate and the name. Beside `sslaccept`, its `sslcert` is the root certificate. */
+function fromPrisma(given: Parameters): Parameters {
+  const accept = choice(given, "sslaccept", ["strict", "accept_invalid_certs"]);
+  if (!accept || given.sslmode === "disable") return given;
+  const { sslcert, ...rest } = given;
+  const own = given.sslkey ? given : rest;
+  if (accept !== "strict") return own;
+  return { ...own, sslmode: "verify-full", sslrootcert: given.sslrootcert || (!given.sslkey && sslcert) || "system" };
 }
 
 function tls(given: Parameters, env: Environment) {
   const file = (name: string): string => userFile(env, join(".postgresql", name), name);
   const system = given.sslrootcert === "system";
   const mode =
-    choice(given, "sslmode", ["disable", "allow", "prefer", "require", "verify-ca", "verify-full"]) ??
+    choice(given, "sslmode", ["disable", "allow", "prefer", "require", "no-verify", "verify-ca", "verify-full"]) ??
     (system ? "verify-full" : given.requiressl === "1" ? "require" : "prefer");
   const direct = choice(given, "sslnegotiation", ["postgres", "direct"]) === "direct";
   if (system && mode !== "verify-full") throw invalidConnection("sslrootcert=system needs sslmode=verify-full.");
@@ -135,6 +147,7 @@ function refuseUnsupported(given: Parameters): void {
   const asked = {
     "gssencmode=require": choice(given, "gssencmode", ["disable", "prefer", "require"]) === "require",
     "sslcertmode=require": choice(given, "sslcertmode", ["disable", "allow", "require"]) === "require",
+    sslidentity: given.sslidentity,
     requirepeer: given.requirepeer,
     sslcrldir: given.sslcrldir,
   };

@@ -13,7 +13,8 @@ type Tls = Settings["tls"];
 export async function secure(socket: Socket, host: string, tls: Tls, signal: AbortSignal): Promise<TLSSocket> {
   try {
     const system = tls.rootcert === "system";
-    const ca = system ? undefined : await readText(tls.rootcert);
+    // "no-verify" is node-postgres's mode, which Heroku advises for its self-signed certificates.
+    const ca = system || tls.mode === "no-verify" ? undefined : await readText(tls.rootcert);
     // Whatever the mode, libpq checks the chain whenever it has a root certificate.
     const verify = system || ca !== undefined;
     if (!verify && tls.mode.startsWith("verify")) {

@@ -61,6 +61,16 @@ describe.skipIf(lacks(findPostgres() && findProgram("openssl"), "initdb and open
       expect(new Set(results.map(({ rows }) => rows[0][1])).size).toBe(1);
     });
 
+    test("takes the search path from a URL's schema, and leaves it to no other client", async () => {
+      const url = `postgres://app:${encodeURIComponent(PASSWORD)}@localhost:${bouncer.port}/shop?pgbouncer=true`;
+      const path = async (more: string, options = {}) =>
+        (await (await open(url + more)).query("SELECT current_setting('search_path')", options)).rows[0][0];
+      expect(await path("&schema=My%20App")).toBe('"My App"');
+      expect(await path("&currentSchema=a,b")).toBe("a,b");
+      expect(await path("&schema=a", { settings: { search_path: "b" } })).toBe("b");
+      expect(await path("")).toBe('"$user", public');
+    });
+
     test("cancels", async () => {
       await expectCancel(await open(app(bouncer)), primary);
     });

@@ -113,7 +113,22 @@ describe.skipIf(lacks(findPostgres() && findProgram("openssl"), "initdb and open
     expect(await psql(connection, env)).toBe(expected);
   });
 
+  test.each<[string, string, any?]>([
+    ["postgres:///shop?pgbouncer=true&connection_limit=1&pool_timeout=0&schema=public", "app shop tls"],
+    ["postgres:///shop?sslmode=require&supa=base-pooler.x&workaround=supabase-pooler.vercel", "app shop tls"],
+    ["postgres:///shop?sslmode=no-verify", "app shop tls", { files: { ".postgresql/root.crt": "<other.crt" } }],
+    ["postgres:///shop?sslaccept=strict&sslcert=$DIR/ca.crt", "app shop tls"],
+    ["postgres:///shop?sslaccept=accept_invalid_certs&sslcert=$DIR/other.crt", "app shop tls"],
+    ["postgresql+asyncpg:///shop?ssl=require", "app shop tls"],
+    ["jdbc:postgresql://localhost:$PORT/postgres?user=app&ssl=false", "app postgres plain"],
+  ])("lets in %j, which is written for another client", async (connection, expected, setting) => {
+    expect(await ask(connection, user(setting))).toBe(expected);
+  });
+
   test.each<[string, string, RegExp, any?]>([
+    ["sslaccept=strict", "tls_failed", /TLS failed/],
+    ["sslidentity=client.p12", "invalid_connection", /does not support sslidentity/],
+    ["sslmode=no-verify user=plain_only", "login_failed", /pg_hba.conf/],
     ["password=wrong-secret", "login_failed", /password authentication failed/],
     ["password=wrong-secret user=tls_only", "login_failed", /password authentication failed/],
     ["password=wrong-secret user=plain_only", "login_failed", /password authentication failed/],
