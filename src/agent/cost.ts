@@ -1,6 +1,7 @@
 import { abortable } from "../abort.js";
 import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
+import { withSeriesSpeltOut } from "./series.js";
 
 /** A query that is planned to cost more than `maxCost`. */
 export interface CostlyQuery {
@@ -30,6 +31,9 @@ interface Step {
   "Total Cost": number;
   "Plan Rows": number;
   "Relation Name"?: string;
+  Alias?: string;
+  "Function Name"?: string;
+  "Index Cond"?: string;
   "Join Filter"?: string;
   "Parent Relationship"?: string;
   Plans?: Step[];
@@ -48,12 +52,37 @@ export async function checkCost(gateway: Gateway, statement: Admitted, options: 
   const plan = await planOf(gateway, statement);
   const limit = costLimit(options);
   if (!plan || plan["Total Cost"] <= limit) return;
+  if (await isCheapOnceCounted(gateway, statement, plan, limit)) return;
   const query = { sql: statement.text, cost: plan["Total Cost"], reason: reasonFor(plan) };
   if (await abortable(Promise.resolve(options.allowCostly?.(query)), gateway.bounds.signal)) return;
   throw new SqlSafetyError(
     "too_costly",
     `The query was not started: its planned cost is ${about(query.cost)}, over the limit of ${about(limit)}. ${query.reason}`,
   );
+}
+
+/** The planner takes a series of dates for a thousand rows, so twelve months joined to a large table look ruinous. */
+async function isCheapOnceCounted(gateway: Gateway, statement: Admitted, plan: Step, limit: number): Promise<boolean> {
+  const isCheap = async (query: Admitted): Promise<boolean> =>
+    ((await planOf(gateway, query))?.["Total Cost"] ?? Infinity) <= limit;
+  // It also takes each date's range in an index for a ninth of the table, where all of them together read it once.
+  const steps = stepsOf(plan);
+  const series = steps.flatMap((step) => (step["Function Name"] === "generate_series" ? ` ${step.Alias}.` : []));
+  const isRange = (condition = ""): boolean =>
+    [/ >=? /, / <=? /].every((test) =>
+      condition
+        .split(" AND ")
+        .some((part) => test.test(part) && series.some((name) => part.replaceAll("(", " ").includes(name))),
+    );
+  const byIndex = steps.some((step) => isRange(step["Index Cond"]));
+  const sql = await withSeriesSpeltOut(gateway, statement, isCheap, byIndex ? 9 : undefined);
+  if (sql === undefined) return false;
+  return gateway
+    .admit(sql)
+    .then(isCheap)
+    .catch((error) =>
+      error instanceof SqlExecutionError || error instanceof SqlSafetyError ? false : Promise.reject(error),
+    );
 }
 
 function stepsOf(step: Step): Step[] {

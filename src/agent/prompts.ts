@@ -42,11 +42,14 @@ export function alwaysSection({ always }: Notes): string {
   return always.length > 0 ? `\n\nThe team's rules, which you must always follow:\n- ${always.join("\n- ")}` : "";
 }
 
-export function schemaSection({ schema, omitted, tables }: Briefing, unread: boolean): string {
+export function schemaSection({ schema, remarks, omitted, tables }: Briefing, unread: boolean): string {
   if (unread) return "The schema could not be read in advance. Explore it with the tools.";
   if (tables.length === 0) return "The database has no tables that this role can read.";
-  if (omitted === 0) return `Schema:\n${schema}`;
-  return `The tables that seem to bear on the question follow. There are ${omitted} more: find them with search_schema.\n${schema}`;
+  const heading =
+    omitted === 0
+      ? "Schema:"
+      : `The tables that seem to bear on the question follow. There are ${omitted} more. These were chosen by the question's words, and the schema may use others: if one that you need is missing, call search_schema with what it might be called, before you say that there is no such data.`;
+  return [heading, schema, ...remarks].join("\n");
 }
 
 /** The date and time as the database's sessions have them. */

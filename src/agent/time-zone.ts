@@ -4,11 +4,11 @@ import type { Finding, Task } from "./task.js";
 const ZONED = /\b(current_(date|time\w*)|localtime\w*|now|today|yesterday|tomorrow|timestamptz|\w+_timestamp)\b/i;
 
 /** Where the user has set a time zone and the answer hangs on it, the answer names it. */
-export function withTimeZone(finding: Finding, { context, briefing }: Task): Finding {
+export function withTimeZone(finding: Finding, { context }: Task): Finding {
   const zone = context.snapshot?.timeZone ?? context.gateway.bounds.scope.settings.timezone;
   if (!zone || !context.gateway.bounds.scope.settings.timezone || finding.answer.includes(zone)) return finding;
   const sql = finding.results.map((result) => result.sql).join("\n");
-  const readsInstant = briefing.tables
+  const readsInstant = (context.snapshot?.tables ?? [])
     .filter(({ name }) => sql.includes(name))
     .some(({ columns }) =>
       columns.some(({ name, baseType }) => baseType.endsWith("with time zone") && sql.includes(name)),

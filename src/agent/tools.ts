@@ -2,13 +2,16 @@ import { UsageError } from "../errors.js";
 import type { ToolSpec } from "../model/model.js";
 import { unfenced } from "../model/written-calls.js";
 import { relevantNotes } from "../notes/notes.js";
-import { describeTable, joinCondition } from "../schema/describe.js";
+import { withoutCopies } from "../schema/copies.js";
+import { type Detail, describeTable, joinCondition } from "../schema/describe.js";
 import { matchValues } from "../schema/matches.js";
 import { estimatedRows, type Snapshot, type Table } from "../schema/snapshot.js";
+import { narrowed } from "../schema/wide.js";
 import { explanationOf } from "../sql/explain.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
+import { MOST_COLUMNS, platformLast, rankTables, samplesFor, topicOf } from "./briefing.js";
 import type { QueryContext } from "./context.js";
 import { alwaysSection, hintsMessage } from "./prompts.js";
 import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
@@ -42,7 +45,7 @@ export interface Tool {
 
 const SQL = { name: "sql", description: "One PostgreSQL statement" };
 const TABLE = { name: "table", description: "A table or view, as in SQL" };
-const MOST = { found: 8, sampled: 30 };
+const MOST = { found: 10, sampled: 30 };
 
 export const TOOLS: Tool[] = [
   {
@@ -54,26 +57,31 @@ export const TOOLS: Tool[] = [
   {
     name: "search_schema",
     description: "Find the tables, the stored values and the team's notes that bear on some words.",
-    argument: { name: "query", description: "A few words" },
+    argument: { name: "query", description: "A few words, with other names that the schema might use for them" },
     run: search,
   },
   {
     name: "get_table_schema",
-    description: "Get a table's columns, types, keys and comments.",
+    description: "Get a table's columns, types, constraints, triggers and comments, or a view's query.",
     argument: TABLE,
-    run: async (call) => describe(call.context, [await tableOf(call)]),
+    async run(call) {
+      const table = await tableOf(call);
+      const namesAlone = table.columns.length > MOST_COLUMNS.withRoom && { samples: new Map(), brief: true };
+      return describe(call.context, [table], namesAlone || { whole: true });
+    },
   },
   {
     name: "list_tables",
     description: "List the tables and views.",
     argument: { name: "schema", description: "Only this schema", optional: true },
     async run({ context, argument }) {
-      const all = (await schemaOf(context)).tables;
-      const tables = all.filter(({ schema }) => !argument || plain(schema) === plain(argument));
+      const snapshot = await schemaOf(context);
+      const { tables: all, remarks } = argument ? { ...snapshot, remarks: [] } : withoutCopies(snapshot, "");
+      const tables = platformLast(all).filter(({ schema }) => !argument || plain(schema) === plain(argument));
       const lines = tables.map(
         (table) => `${table.ref}: ${table.kind}${estimatedRows(table) ? `, about ${table.rows} rows` : ""}`,
       );
-      return [`${tables.length} in all.`, ...lines].join("\n");
+      return [`${tables.length} in all.`, ...remarks, ...lines].join("\n");
     },
   },
   {
@@ -82,7 +90,7 @@ export const TOOLS: Tool[] = [
     argument: TABLE,
     async run(call) {
       const table = await tableOf(call);
-      if (table.platform || table.unguarded) {
+      if (table.platform || table.ofOthers) {
         return `${table.ref} is not sampled: it ${table.platform ? "belongs to the platform" : "may hold other tenants' rows"}.`;
       }
       const columns = table.columns.map((column) => quoteName(column.name)).join(", ");
@@ -94,10 +102,12 @@ export const TOOLS: Tool[] = [
     description: "List how tables join.",
     argument: { ...TABLE, optional: true },
     async run(call) {
-      const tables = call.argument ? [await tableOf(call)] : (await schemaOf(call.context)).tables;
+      const tables = call.argument ? [await tableOf(call)] : withoutCopies(await schemaOf(call.context), "").tables;
       const links = [...new Set(tables.flatMap((table) => table.links))];
       const lines = links.map(
-        (link) => joinCondition(link) + (link.declared ? "" : " (not declared; inferred from names)"),
+        (link) =>
+          joinCondition(link) +
+          (link.declared ? "" : ` (not declared; inferred from names${link.unique ? "" : ", and may repeat rows"})`),
       );
       return lines.join("\n") || "None are known.";
     },
@@ -109,7 +119,7 @@ export const TOOLS: Tool[] = [
     async run(call) {
       const table = await tableOf(call);
       if (table.attached) return `${table.ref} is an attached file of ${table.rows} rows, with no index.`;
-      if (table.rowSecurity || table.unguarded)
+      if (table.rowSecurity || table.ofOthers)
         return "Row security is in use, so there are no figures. Count the rows.";
       const id = `${quoteText(qualifiedName(table))}::regclass::oid`;
       return facts(
@@ -211,19 +221,23 @@ async function schemaOf({ snapshot, cache, gateway }: QueryContext): Promise<Sna
 async function search({ context, argument, delivery }: Call): Promise<string> {
   const snapshot = await schemaOf(context);
   const notes = relevantNotes(context.notes, argument);
-  const topic = [argument, ...notes.definitions, ...notes.examples.map((example) => example.sql)].join("\n");
-  const ranked = (await context.cache.search(snapshot)).rank(topic);
+  const topic = topicOf(argument, notes);
+  const { tables: among, remarks } = withoutCopies(snapshot, argument);
+  const named = new Set((await context.cache.search(snapshot)).rank(topic));
   // "Ireland" names no table, so values are looked for in others too.
-  const sampled = [...new Set([...ranked, ...snapshot.tables])].slice(0, MOST.sampled);
-  const matches = matchValues(argument, sampled, await context.samples(sampled)).filter(
+  const ranked = await rankTables(context, snapshot, topic, among);
+  const sampled = ranked.slice(0, MOST.sampled);
+  const best = ranked.filter((table) => named.has(table)).slice(0, MOST.found);
+  const detail = { narrowed: narrowed([...sampled, ...best], topic, MOST_COLUMNS.without) };
+  const matches = matchValues(argument, sampled, await samplesFor(context, sampled, detail)).filter(
     ({ table, column }) => !context.privacy.isPrivate(table, column),
   );
-  const found = [...new Set([...ranked.slice(0, MOST.found), ...matches.map((match) => match.table)])];
-  const tables = found.length > 0 ? await describe(context, found) : "No table matches. Try other words.";
+  const found = [...new Set([...best, ...matches.map((match) => match.table)])];
+  const tables =
+    found.length > 0 ? await describe(context, found, detail) : "No table matches. Try other words, or list_tables.";
   // An MCP client need not pass the server's instructions on.
-  return (
-    (delivery.userSeesRows ? "" : `${alwaysSection(notes)}\n\n`).trimStart() + hintsMessage({ notes, matches }, tables)
-  );
+  const rules = delivery.userSeesRows ? "" : alwaysSection(notes);
+  return `${rules}\n\n${hintsMessage({ notes, matches }, [tables, ...remarks].join("\n"))}`.trimStart();
 }
 
 function plain(name: string): string {
@@ -242,7 +256,8 @@ async function tableOf({ context, argument }: Call): Promise<Table> {
   throw new UsageError("unknown_table", `There is no table ${argument}. Try search_schema or list_tables.`);
 }
 
-async function describe(context: QueryContext, tables: Table[]): Promise<string> {
-  const detail = { samples: await context.samples(tables), isPrivate: context.privacy.isPrivate, forWriting: true };
+async function describe(context: QueryContext, tables: Table[], given: Partial<Detail>): Promise<string> {
+  const samples = given.samples ?? (await samplesFor(context, tables, given));
+  const detail = { ...given, samples, isPrivate: context.privacy.isPrivate, forWriting: true };
   return tables.map((table) => describeTable(table, detail)).join("\n");
 }

@@ -1,7 +1,8 @@
-import { type Briefing, brief, rankTables, schemaRoom } from "../agent/briefing.js";
+import { type Briefing, brief, MOST_COLUMNS, rankTables, schemaRoom } from "../agent/briefing.js";
 import { requireSnapshot } from "../agent/context.js";
 import { alwaysSection, hintsMessage } from "../agent/prompts.js";
-import { describeTable } from "../schema/describe.js";
+import { withoutCopies } from "../schema/copies.js";
+import { describeTable, joinCondition } from "../schema/describe.js";
 import { fullName, type Table } from "../schema/snapshot.js";
 import type { ModelOutline } from "./model.js";
 import type { QueryOptions } from "./options.js";
@@ -26,15 +27,22 @@ export async function showSchema(
   const terse = !model.callsTools;
   const briefing = await brief(context, question, { room: schemaRoom(model), terse });
 
-  let tables = snapshot.tables;
+  let { tables } = withoutCopies(snapshot, question);
   let blocks = [briefing.schema];
   if (question) {
-    tables = (await rankTables(context, snapshot, question)).filter((table) => briefing.tables.includes(table));
+    tables = await rankTables(context, snapshot, question, briefing.tables);
     blocks = [inOrder(briefing, tables), alwaysSection(briefing.notes).trim(), hintsMessage(briefing, "").trim()];
-  } else if (briefing.omitted > 0) {
+  } else if (briefing.omitted > 0 || tables.some(({ columns }) => columns.length > MOST_COLUMNS.withRoom)) {
     const detail = { samples: new Map(), isPrivate: context.privacy.isPrivate, terse, brief: true };
     blocks = [tables.map((table) => describeTable(table, detail)).join("\n")];
   }
+  const guesses = terse
+    ? tables.flatMap((table) => table.links.filter((link) => link.from === table && !link.declared))
+    : [];
+  // A small model's schema does not mark them, but a person should know.
+  const guessed =
+    guesses.length > 0 ? `Joins guessed from names: ${guesses.map((link) => joinCondition(link)).join(", ")}` : "";
+  blocks.push(...briefing.remarks, guessed);
   return { tables: tables.map(fullName), text: blocks.filter(Boolean).join("\n\n"), omitted: briefing.omitted };
 }
 
@@ -52,7 +60,7 @@ export async function describeTables(session: Session, name: string, options: Qu
   const tables = requireSnapshot(context).tables.filter((table) =>
     [table.name, fullName(table)].map(plain).includes(plain(name)),
   );
-  const detail = { samples: await context.samples(tables), isPrivate: context.privacy.isPrivate };
+  const detail = { samples: await context.samples(tables), isPrivate: context.privacy.isPrivate, whole: true };
   return tables.map((table) => describeTable(table, detail));
 }
 

@@ -48,7 +48,8 @@ const HARMLESS = names(`
   pg_get_wal_resource_managers pg_show_replication_origin_status pg_xact_commit_timestamp_origin pg_stat_have_stats
   pg_available_wal_summaries pg_get_loaded_modules pg_get_sequence_data pg_get_wait_events
   gen_random_bytes gen_salt normal_rand pgp_pub_encrypt pgp_sym_encrypt uuid_generate_v1 uuid_generate_v1mc
-  uuid_generate_v4 pg_stat_statements pgstatindex pgstattuple pgstattuple_approx`);
+  uuid_generate_v4 pg_stat_statements pgstatindex pgstattuple pgstattuple_approx
+  st_clusterkmeans st_generatepoints st_rotation st_setbandnodatavalue st_setvalue st_symmetricdifference`);
 
 function isHarmless(name: string): boolean {
   return HARMLESS.has(name) || name.startsWith("pg_stat_get_");

@@ -1,6 +1,7 @@
 import { qualifiedName, quoteName } from "../sql/quote.js";
 import type { Catalogue, ColumnRow, Id, TableRow } from "./catalogue.js";
 import { allowedValues, isPlatformSchema, softDeleteOf, unitOf } from "./conventions.js";
+import { findCopies } from "./copies.js";
 import { inferLinks } from "./infer-links.js";
 import type { Column, Link, Snapshot, Table } from "./snapshot.js";
 
@@ -18,7 +19,19 @@ export function assemble(catalogue: Catalogue): Snapshot {
   addDefinitions(index, catalogue);
   addLinks(index, catalogue);
   const { timeZone, searchPath, lost = [], locked = [] } = catalogue;
-  return { tables: index.tables, timeZone, searchPath, lost, provisional: locked.length > 0, find: index.finder() };
+  const copies = findCopies(index.tables);
+  const owned = copies.filter((group) => group.some((schema) => searchPath.includes(schema)));
+  const others = new Set(owned.flat().filter((schema) => !searchPath.includes(schema)));
+  for (const table of index.tables) table.ofOthers = others.has(table.schema);
+  return {
+    tables: index.tables,
+    timeZone,
+    searchPath,
+    copies,
+    lost,
+    provisional: locked.length > 0,
+    find: index.finder(),
+  };
 }
 
 class TableIndex {

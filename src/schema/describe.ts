@@ -1,5 +1,6 @@
 import { quoteName, quoteText } from "../sql/quote.js";
 import { firstRows } from "./attached.js";
+import { constraintsOf, factsOf } from "./describe-rules.js";
 import type { Sample, Samples } from "./samples.js";
 import type { Column, Link, Table } from "./snapshot.js";
 import { termsOf } from "./words.js";
@@ -13,6 +14,10 @@ export interface Detail {
   brief?: boolean;
   /** Leaves out what says little for its length, since every token costs a small model time. */
   terse?: boolean;
+  /** Also what is seldom needed: exact types, NOT NULL, CHECKs, what a delete does, and triggers. */
+  whole?: boolean;
+  /** Of these tables, only these columns. */
+  narrowed?: Map<Table, Set<Column>>;
 }
 
 const SHORT_TYPES: Record<string, string> = {
@@ -29,12 +34,21 @@ const MOST = { categories: 8, labels: 40, keys: 20, comment: 300, terseComment: 
 /** A table on one line, in a shorthand of DDL that every model reads well. */
 export function describeTable(table: Table, detail: Detail): string {
   const outgoing = table.links.filter((link) => link.from === table);
-  const parts = table.columns.map((column) => describeColumn(table, column, outgoing, detail));
+  const { terse, whole = false, isPrivate } = detail;
+  const shown = table.columns.filter((column) => detail.narrowed?.get(table)?.has(column) ?? true);
+  const parts = shown.map((column) => describeColumn(table, column, outgoing, detail));
   if (table.primaryKey.length > 1) parts.push(`PRIMARY KEY (${list(table.primaryKey)})`);
   for (const link of outgoing.filter(({ columns }) => columns.length > 1)) {
-    parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link)}`);
+    parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link, whole)}`);
   }
-  const notes = [table.comment?.slice(0, MOST.comment), table.partitions.length > 0 ? "partitioned" : undefined];
+  if (!terse) parts.push(...constraintsOf(table, isPrivate, whole));
+  const left = table.columns.length - shown.length;
+  const notes = [
+    table.comment?.slice(0, MOST.comment),
+    table.partitions.length > 0 ? "partitioned" : undefined,
+    left > 0 ? `${left} more columns${terse ? "" : ", which search_schema finds"}` : undefined,
+    ...(terse ? [] : factsOf(table, isPrivate, detail)),
+  ];
   return `${table.kind.toUpperCase()} ${table.ref} (${parts.join(", ")})${remark([...notes, firstRows(table, detail.samples)])}`;
 }
 
@@ -47,13 +61,18 @@ export function joinCondition(link: Link, from = link.from.ref, to = link.to.ref
 
 function describeColumn(table: Table, column: Column, links: Link[], detail: Detail): string {
   const link = links.find(({ columns }) => String(columns) === column.name);
-  const words = [quoteName(column.name), SHORT_TYPES[column.type] ?? column.type];
-  if (String(table.primaryKey) === column.name) words.push("PRIMARY KEY");
+  const { brief, terse = false, whole = false } = detail;
+  // A geometry's SRID decides whether a distance is in metres or degrees, and a vector's size what it compares with.
+  const exact = whole || /\b(geometry|geography|vector)$/.test(column.type) ? column.fullType : undefined;
+  const words = [quoteName(column.name), exact ?? SHORT_TYPES[column.type] ?? column.type];
+  const isKey = String(table.primaryKey) === column.name;
+  if (isKey) words.push("PRIMARY KEY");
+  else if (!terse && table.uniques.some((columns) => String(columns) === column.name)) words.push("UNIQUE");
   if (detail.forWriting && column.generated) words.push("GENERATED");
   else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
   else if (detail.forWriting && column.notNull) words.push("NOT NULL");
-  if (link?.unique) words.push(reference(link));
-  const { brief, terse = false } = detail;
+  if (whole && column.notNull && !isKey && !words.includes("NOT NULL")) words.push("NOT NULL");
+  if (link?.unique) words.push(reference(link, whole || (detail.forWriting && !terse)));
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);
   // A key of a JSON object is judged as a column of that name would be.
@@ -98,8 +117,8 @@ function usefulComment(table: Table, { name, comment }: Column, terse: boolean):
   return news.length === 0 || isGloss ? undefined : comment?.slice(0, terse ? MOST.terseComment : MOST.comment);
 }
 
-function reference({ to, targets }: Link): string {
-  return `REFERENCES ${to.ref}(${list(targets)})`;
+function reference({ to, targets, onDelete }: Link, withAction = false): string {
+  return `REFERENCES ${to.ref}(${list(targets)})${withAction && onDelete ? ` ON DELETE ${onDelete}` : ""}`;
 }
 
 /** A small model makes no use of knowing that a join to a unique column is a guess. */

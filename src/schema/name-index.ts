@@ -1,12 +1,16 @@
 import { distance } from "fastest-levenshtein";
 import type { Table } from "./snapshot.js";
-import { stem, termsOf } from "./words.js";
+import { synonymsOf } from "./synonyms.js";
+import { fold, isUnspaced, stem, termsOf } from "./words.js";
 
 const WEIGHTS = { table: 1, column: 0.6, schema: 0.4, prose: 0.25 };
 /** What a word is worth in a name whose other words the question lacks: `order` is less of `order_gift_note`. */
 const PARTLY = 0.25;
 /** What a likely typo, abbreviation or piece of a word is worth. */
 const NEARLY = 0.5;
+/** What a word with another ending is worth: заказов for заказы. */
+const INFLECTED = 0.9;
+const SYNONYM = 0.4;
 const LONGEST_NAME = 63;
 
 /** A name or a comment. Many tables may share one, as they do `created_at`. */
@@ -51,6 +55,13 @@ export class NameIndex {
     }
   }
 
+  /** Text without spaces may be cut into words differently in a question and in a name, so these are found as they stand. */
+  unspacedWordsIn(question: string): string[] {
+    if (!isUnspaced(question)) return [];
+    const text = fold(question);
+    return [...this.#labels.keys()].filter((word) => isUnspaced(word) && text.includes(word));
+  }
+
   /** For each of a question's terms, the tables that it points at. A table counts by its best name alone. */
   match(terms: Set<string>): Map<string, Pointers> {
     const isWord = (text: string): boolean =>
@@ -75,11 +86,15 @@ export class NameIndex {
 
   #find(term: string, isWord: (text: string) => boolean): Map<Label, number> {
     const found = new Map<Label, number>();
+    const unspaced = isUnspaced(term);
     const mayBeTypo = term.length > 4 && !this.#labels.has(term);
     for (const [word, labels] of this.#labels) {
       const isTypo = mayBeTypo && Math.abs(word.length - term.length) < 2 && distance(word, term) < 2;
-      const likeness = likenessOf(term, word, isWord) || (isTypo ? NEARLY : 0);
+      const likeness = likenessOf(term, word, isWord, unspaced) || (isTypo ? NEARLY : 0);
       if (likeness > 0) for (const label of labels) raise(found, label, likeness);
+    }
+    for (const label of synonymsOf(term).flatMap((word) => this.#labels.get(word) ?? [])) {
+      if (label.weight === WEIGHTS.table) raise(found, label, SYNONYM);
     }
     return found;
   }
@@ -98,8 +113,10 @@ export class NameIndex {
  * Unquoted names lose their capitals, so `UnitPrice` is stored as `unitprice`. A term inside a word counts in full if
  * the rest is words too, which tells it from the "age" in `language`.
  */
-function likenessOf(term: string, word: string, isWord: (text: string) => boolean): number {
+function likenessOf(term: string, word: string, isWord: (text: string) => boolean, unspaced: boolean): number {
   if (word === term) return 1;
+  if (unspaced) return term.length > 1 && word.includes(term) ? NEARLY : 0;
+  if (isInflection(term, word)) return INFLECTED;
   const at = term.length > 2 && word.length <= LONGEST_NAME ? word.indexOf(term) : -1;
   if (at < 0) return word.length > 3 && term.startsWith(word) ? NEARLY : 0;
   const isWords = (text: string): boolean =>
@@ -108,6 +125,15 @@ function likenessOf(term: string, word: string, isWord: (text: string) => boolea
   const [starts, ends] = [isWords(word.slice(0, at)), isWords(rest) || isWords(rest.replace(/^(e?s|ed?|ing)/, ""))];
   if (starts && ends) return 1;
   return (starts || ends) && term.length > 4 ? NEARLY : 0;
+}
+
+/** Russian, Greek, Korean and many others change a noun's last letters by its case. */
+function isInflection(a: string, b: string): boolean {
+  if (a[0] !== b[0] || a.charCodeAt(0) < 0x370) return false;
+  let shared = 0;
+  while (shared < a.length && a[shared] === b[shared]) shared++;
+  const [shorter, longer] = [Math.min(a.length, b.length) - shared, Math.max(a.length, b.length) - shared];
+  return shared > 2 && longer <= 3 && shorter <= (shared > 3 ? 2 : 1);
 }
 
 /** Some schemas start every table's name with a tag such as `tbl`, or every column's with one for its table. */

@@ -1,5 +1,6 @@
 import { UsageError } from "../errors.js";
 import type { NamedTable, TableList } from "../gateway/table-list.js";
+import { findCopies } from "./copies.js";
 import type { Snapshot, Table } from "./snapshot.js";
 
 /** The snapshot as if it had no tables but the listed ones. Columns stay the same objects. */
@@ -24,7 +25,7 @@ export function restrict(snapshot: Snapshot, list: TableList): Snapshot {
     copy.parent = copies.get(table.parent);
     copy.sources = table.sources?.flatMap((source) => copies.get(source) ?? []);
     // A view's query would name the tables under it.
-    if (copy.sources?.length !== table.sources?.length)
+    if (!table.sources || copy.sources?.length !== table.sources.length)
       Object.assign(copy, { definition: undefined, sources: undefined });
   }
   for (const link of new Set(listed.flatMap((table) => table.links))) {
@@ -36,6 +37,7 @@ export function restrict(snapshot: Snapshot, list: TableList): Snapshot {
   return {
     ...snapshot,
     unrestricted: snapshot,
+    copies: findCopies(listed),
     tables: [...copies.values()],
     find: (schema, name) => copies.get(snapshot.find(schema, name)),
   };

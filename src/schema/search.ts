@@ -37,7 +37,7 @@ export class TableSearch {
   /** The tables that bear on the question at all, the most relevant first. `stored` are values that it mentions. */
   rank(question: string, stored: Match[] = []): Table[] {
     const terms = termsOf(question.replace(PHRASES_OF_QUERY, " ")).filter((term) => !/^\d\d?$/.test(term));
-    const matches = this.#names.match(new Set(terms));
+    const matches = this.#names.match(new Set([...terms, ...this.#names.unspacedWordsIn(question)]));
     for (const { table, value } of stored) {
       for (const term of termsOf(value)) raise(matches.get(term) ?? new Map(), table, STORED);
     }

@@ -59,8 +59,8 @@ export interface Table {
   softDelete?: { column: Column; live: string };
   /** Whether it belongs to a platform or an extension, as Supabase's `auth.users` does, and not to the application. */
   platform?: boolean;
-  /** Whether a tenant asks, and this table lacks the row security that others have: it may hold any tenant's rows. */
-  unguarded?: boolean;
+  /** Whether it may hold another tenant's rows: it lacks the row security that others have, or is in their schema. */
+  ofOthers?: boolean;
   /** The partitions that are folded into this table. */
   partitions: { schema: string; name: string }[];
   /** The table that it inherits from and adds columns to. */
@@ -86,6 +86,8 @@ export interface Snapshot {
   tables: Table[];
   timeZone: string;
   searchPath: string[];
+  /** Groups of schemas that have the same tables. */
+  copies: string[][];
   /** What could not be read and why, in sentences for the user. */
   lost: string[];
   /** Whether a table was locked, so that its constraints, policies or views are missing. */
@@ -105,13 +107,13 @@ export function columnOf(table: Table, name: string): Column | undefined {
 }
 
 /** Whether pgtalk may look into it unasked. A view may cost anything, and may be made of private columns. */
-export function maySample({ kind, platform, unguarded }: Table): boolean {
-  return kind === "table" && !platform && !unguarded;
+export function maySample({ kind, platform, ofOthers }: Table): boolean {
+  return kind === "table" && !platform && !ofOthers;
 }
 
 /** The planner counts every tenant's rows, so under row security there is no figure to give. */
-export function estimatedRows({ rows, rowSecurity, unguarded }: Table): number | undefined {
-  return rows > 0 && !rowSecurity && !unguarded ? rows : undefined;
+export function estimatedRows({ rows, rowSecurity, ofOthers }: Table): number | undefined {
+  return rows > 0 && !rowSecurity && !ofOthers ? rows : undefined;
 }
 
 export function otherEnd(link: Link, table: Table): Table {
@@ -121,7 +123,7 @@ export function otherEnd(link: Link, table: Table): Table {
 export async function readSnapshot(gateway: Gateway, read = readCatalogue): Promise<Snapshot> {
   const snapshot = assemble(await read(gateway));
   if (gateway.tenant && snapshot.tables.some((table) => table.rowSecurity)) {
-    for (const table of snapshot.tables) table.unguarded = !table.rowSecurity;
+    for (const table of snapshot.tables) table.ofOthers ||= !table.rowSecurity;
   }
   const { tables } = gateway.bounds.scope;
   return tables ? restrict(snapshot, tables) : snapshot;

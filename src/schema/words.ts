@@ -8,10 +8,24 @@ const FILLER = new Set(
 /** Plurals that only add an s, though they end as `cities`, `buses` or `batches` do. */
 const ENDS_IN_E = /(movie|cookie|calorie|rookie|selfie|zombie|hoodie|^[tp]ie|[ao]use|^use|cache|niche|tranche)s$/;
 
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]/u;
+const UNSPACED_RUN = new RegExp(`${UNSPACED.source}+`, "gu");
+let segmenter: Intl.Segmenter | undefined;
+
 /** The words of a question or of a name, in lower case and without accents: `orderID_2` gives order, id, 2. */
 export function wordsOf(text: string): string[] {
-  const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ");
+  const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ").replace(UNSPACED_RUN, segmented);
   return fold(spaced).match(/\p{L}+|\p{N}+/gu) ?? [];
+}
+
+/** Whether a word is of a script that is written without spaces, where two letters may be a whole noun. */
+export function isUnspaced(word: string): boolean {
+  return UNSPACED.test(word);
+}
+
+function segmented(run: string): string {
+  segmenter ??= new Intl.Segmenter(undefined, { granularity: "word" });
+  return ` ${Array.from(segmenter.segment(run), ({ segment }) => segment).join(" ")} `;
 }
 
 export function fold(text: string): string {

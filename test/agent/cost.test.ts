@@ -5,6 +5,8 @@ import { ask, toolText } from "./script.js";
 const { db, host } = await testDatabase(`
   CREATE TABLE visits AS SELECT n AS id, n % 100 AS page FROM generate_series(1, 50000) n;
   CREATE TABLE clicks AS TABLE visits;
+  CREATE TABLE unindexed AS SELECT timestamp '2025-01-01' + id * interval '10 minutes' AS at FROM visits;
+  CREATE TABLE indexed AS TABLE unindexed; CREATE INDEX ON indexed (at);
   ANALYZE`);
 const CROSS = "SELECT count(*) FROM visits, clicks";
 
@@ -54,4 +56,19 @@ test("an abort does not wait for that answer", async () => {
 test("a host that runs only SELECT still answers", async () => {
   const strict = (sql: string) => (sql.startsWith("EXPLAIN") ? Promise.reject(new Error("SELECT only")) : host(sql));
   expect(await toolText(strict, "SELECT count(*) FROM visits")).toContain("50000");
+});
+
+const spine = (table: string, to: string, step: string) => `
+  SELECT d, count(t.at) FROM generate_series((SELECT min(at) FROM ${table}), ${to}, '${step}') d
+  LEFT JOIN ${table} t ON t.at >= d AND t.at < d + interval '${step}' GROUP BY d ORDER BY d`;
+
+test.each([
+  ["twelve months", spine("unindexed", "'2025-12-01'", "1 month"), "ran"],
+  ["a year's days over an index", spine("indexed", "'2025-12-31'", "1 day"), "ran"],
+  ["a year's days with no index", spine("unindexed", "'2025-12-31'", "1 day"), "not started"],
+  ["a year's minutes", spine("indexed", "'2025-12-31'", "1 minute"), "not started"],
+  ["one day beside a missing join", `${CROSS}, generate_series(now(), now(), '1 day')`, "not started"],
+])("a series of dates is priced by its real length: %s", async (_, sql, outcome) => {
+  const text = await toolText(db, sql, { maxCost: 50_000 });
+  expect(text.includes("not started") ? "not started" : /^2025-01-01/m.test(text) && "ran").toBe(outcome);
 });

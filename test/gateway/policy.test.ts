@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { SqlSafetyError } from "../../src/errors.js";
 import { gatewayFor } from "../../src/gateway/database.js";
+import { mayDoHarm } from "../../src/gateway/functions.js";
 import { quoteName, quoteText } from "../../src/sql/quote.js";
 import { testDatabase } from "../support/database.js";
 import { lacksServer } from "../support/server.js";
@@ -218,4 +219,12 @@ test("nesting of any depth is judged or refused, and the parser works afterwards
     await expect(gateway.admit(sql)).rejects.toMatchObject({ code: expect.stringMatching(/function_refused|syntax/) });
   }
   expect((await db.query("SELECT 1")).rows).toEqual([[1]]);
+});
+
+test("PostGIS's functions that are volatile yet change nothing pass, and those that alter tables do not", () => {
+  const entry = { schema: "public", volatile: true, shipped: true, language: "c" } as any;
+  const harmful = ["st_clusterkmeans", "st_generatepoints", "addgeometrycolumn"].filter((name) =>
+    mayDoHarm({ ...entry, name }),
+  );
+  expect(harmful).toEqual(["addgeometrycolumn"]);
 });

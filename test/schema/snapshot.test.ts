@@ -30,7 +30,7 @@ test("the prompt shows every schema, with names as SQL needs them, and what colu
   ]) {
     expect(system).toContain(part);
   }
-  expect(system).toMatch(/Now: \w+day 2\d{3}-\d\d-\d\d \d\d:\d\d \(.+\)$/);
+  expect(system).toMatch(/Now: \w+day 2\d{3}-\d\d-\d\d \d\d:\d\d \(.+\)$/m);
 });
 
 test("a table with 365 partitions is one table, and no more tables make more queries", async () => {
