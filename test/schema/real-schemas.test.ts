@@ -5,7 +5,8 @@ import { ask, toolText } from "../agent/script.js";
 import { testDatabase } from "../support/database.js";
 import { direct, lacksServer, serverUrl } from "../support/server.js";
 
-const prompt = async (db, question: string, options = {}) => (await ask(db, question, () => "Hello.", options)).system();
+const prompt = async (db, question: string, options = {}) =>
+  (await ask(db, question, () => "Hello.", options)).system();
 const tablesIn = (system: string) => [...system.matchAll(/^TABLE (\S+)/gm)].map(([, name]) => name.replaceAll('"', ""));
 const repeated = (count: number, sql: string) =>
   `DO $$ BEGIN FOR n IN 1..${count} LOOP EXECUTE replace($sql$${sql}$sql$, '#', n::text); END LOOP; END $$;`;
