@@ -17,6 +17,7 @@ export function assemble(catalogue: Catalogue): Snapshot {
   addConstraints(index, catalogue);
   addStatistics(index, catalogue);
   addDefinitions(index, catalogue);
+  addRowSecurityOfViews(index, catalogue);
   addLinks(index, catalogue);
   const { timeZone, searchPath, lost = [], locked = [] } = catalogue;
   const copies = findCopies(index.tables);
@@ -166,11 +167,11 @@ function addConstraints(index: TableIndex, { uniques = [], checks = [] }: Catalo
 }
 
 function addStatistics(index: TableIndex, { statistics = [] }: Catalogue): void {
-  const find = index.finder();
-  for (const [schema, name, withChildren, distinct] of statistics) {
-    const table = find(schema, name);
-    if (table?.name !== name || table.schema !== schema || withChildren !== table.partitions.length > 0) continue;
-    for (const column of table.columns) column.distinct = distinct?.includes(column.name) ?? false;
+  for (const [id, entries] of statistics) {
+    const table = index.itself(id);
+    const ofWhole = entries?.filter(([, withChildren]) => withChildren === Boolean(table?.partitions.length));
+    const distinct = new Map(ofWhole?.map(([name, , isDistinct]) => [name, isDistinct]));
+    for (const column of table?.columns ?? []) column.distinct = distinct.get(column.name);
   }
 }
 
@@ -192,6 +193,21 @@ function addDefinitions(index: TableIndex, { views = [], triggers = [], policies
     const read = [...source.matchAll(/current_setting\s*\(\s*'([^']+)'/gi)].flatMap((match) => match[1] ?? []);
     if (table?.rowSecurity) table.policySettings = [...new Set([...table.policySettings, ...read])];
   }
+}
+
+/** A view passes on its tables' policies, unless it runs as an owner who bypasses them. */
+function addRowSecurityOfViews(index: TableIndex, { views = [] }: Catalogue): void {
+  const waiting = new Map(views.flatMap(([id, , sources, policiesApply]) => (policiesApply ? [[id, sources]] : [])));
+  function visit(id: Id): Table | undefined {
+    const [table, sources] = [index.whole(id), waiting.get(id)];
+    if (!table || !sources) return table;
+    waiting.delete(id);
+    const guarded = sources.flatMap((source) => visit(source) ?? []).filter(({ rowSecurity }) => rowSecurity);
+    table.rowSecurity = guarded.length > 0;
+    table.policySettings = [...new Set(guarded.flatMap(({ policySettings }) => policySettings))];
+    return table;
+  }
+  for (const id of waiting.keys()) visit(id);
 }
 
 function addLinks(index: TableIndex, { foreignKeys = [] }: Catalogue): void {

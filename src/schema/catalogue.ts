@@ -36,10 +36,10 @@ export interface Catalogue {
   uniques?: [Id, primary: boolean, number[], predicate: string | null][];
   foreignKeys?: [Id, number[], Id, number[], onDelete: string][];
   checks?: [Id, number[] | null, condition: string | null][];
-  views?: [Id, definition: string | null, sources: Id[]][];
+  views?: [Id, definition: string | null, sources: Id[], policiesApply: boolean][];
   triggers?: [Id, name: string, flags: number, routine: string][];
   policies?: [Id, source: string][];
-  statistics?: [schema: string, table: string, withChildren: boolean, distinct: string[] | null][];
+  statistics?: [Id, [column: string, withChildren: boolean, distinct: boolean][] | null][];
   extensionSchemas?: [name: string][];
   locked?: [Id][];
   /** What could not be read and why, a sentence for each part. */

@@ -26,7 +26,7 @@ export function factsOf(table: Table, isPrivate: IsPrivate, { whole = false, bri
   const rows = table.attached ? undefined : estimatedRows(table)?.toPrecision(2);
   return [
     rows && `about ${Number(rows)} rows`,
-    table.rowSecurity ? "row security limits the rows that you see" : undefined,
+    table.rowSecurity ? "under row security" : undefined,
     table.platform ? "the platform's own" : undefined,
     ...(whole ? table.triggers.map((trigger) => `TRIGGER ${trigger}`) : []),
     brief ? undefined : definitionOf(table, isPrivate, whole ? LONGEST_VIEW.whole : LONGEST_VIEW.prompt),

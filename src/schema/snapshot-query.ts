@@ -14,7 +14,7 @@ const MOST_VIEWS = 1000;
 /** The schema `pgtalk` is the store's, and holds rows that edits changed, private values among them. */
 const SHARED = `
 WITH readable AS MATERIALIZED (
-  SELECT c.oid, n.nspname, c.relname, c.relkind, c.relrowsecurity, c.reltuples
+  SELECT c.oid, n.nspname, c.relname, c.relkind, c.relispartition, c.relowner, c.reloptions, c.relrowsecurity, c.reltuples
   FROM pg_catalog.pg_class c
   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f')
@@ -99,9 +99,12 @@ export const PARTS = {
     entry: `v.oid, pg_get_viewdef(v.oid, true), ARRAY(
       SELECT DISTINCT d.refobjid FROM pg_catalog.pg_depend d
       WHERE d.classid = 'pg_catalog.pg_rewrite'::regclass AND d.objid = v.rule
-        AND d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid <> v.oid)`,
+        AND d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid <> v.oid), v.policed`,
     from: `(
-      SELECT r.oid, w.oid AS rule FROM readable r JOIN pg_catalog.pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
+      SELECT r.oid, w.oid AS rule, r.relkind = 'v' AND (
+          r.reloptions::text ~* 'security_invoker=(t|on|y|1)'
+          OR r.relowner NOT IN (SELECT oid FROM pg_catalog.pg_roles WHERE rolsuper OR rolbypassrls)) AS policed
+      FROM readable r JOIN pg_catalog.pg_rewrite w ON w.ev_class = r.oid AND w.ev_type = '1'
       WHERE w.oid NOT IN ${usersOfLocked("pg_rewrite")}
       ORDER BY pg_table_is_visible(r.oid) DESC, r.oid LIMIT ${MOST_VIEWS}) v WHERE true`,
   },
@@ -125,13 +128,18 @@ export const PARTS = {
     order: "p.oid",
   },
   statistics: {
-    key: "hashtext(s.tablename)",
-    entry: "s.schemaname, s.tablename, s.inherited, s.names",
+    key: "r.oid::int8",
     // A negative n_distinct is the share of rows that have a value of their own.
-    from: `(
-      SELECT schemaname, tablename, inherited,
-        array_agg(attname) FILTER (WHERE n_distinct < 0 AND n_distinct - null_frac < -0.99999) AS names
-      FROM pg_catalog.pg_stats WHERE schemaname <> 'pg_catalog' GROUP BY 1, 2, 3) s WHERE true`,
+    entry: `r.oid, (
+      SELECT json_agg(json_build_array(attname, inherited, n_distinct < 0 AND n_distinct - null_frac < -0.99999))
+      FROM pg_catalog.pg_stats WHERE schemaname = r.nspname AND tablename = r.relname)`,
+    // They are slow to read, and needed only where a guessed join may point: at a table with no key, or at its name.
+    from: `readable r WHERE r.relkind IN ('r', 'p', 'f') AND NOT r.relispartition AND (
+      NOT EXISTS (SELECT FROM pg_catalog.pg_index WHERE indrelid = r.oid AND indisprimary AND indnkeyatts = 1)
+      OR EXISTS (
+        SELECT FROM pg_catalog.pg_attribute a
+        WHERE a.attrelid = r.oid AND a.attnum > 0 AND a.atttypid IN ('text'::regtype, 'varchar'::regtype, 'bpchar'::regtype)
+          AND lower(a.attname) <> 'name' AND starts_with(lower(r.relname), left(replace(lower(a.attname), 'name', ''), -1))))`,
   },
   extensionSchemas: {
     key: "n.oid::int8",

@@ -22,7 +22,7 @@ export interface Column {
   unit?: "cents";
   /** The only values that a CHECK allows, as SQL: `'s'`, `'m'`. */
   allowed?: string[];
-  /** Whether the planner's statistics found no value twice; undefined if there are none to read. */
+  /** Whether the planner's statistics found no value twice; undefined if there are none, or the table has a key and no need of them. */
   distinct?: boolean;
 }
 
@@ -51,7 +51,7 @@ export interface Table {
   sources?: Table[];
   /** Each as `audit AFTER UPDATE EXECUTE audit()`. */
   triggers: string[];
-  /** Whether row security applies to the role that reads. */
+  /** Whether row security applies to the role that reads; for a view, to a table under it. */
   rowSecurity: boolean;
   /** The settings that its policies read, such as `app.account_id`. */
   policySettings: string[];
