@@ -32,11 +32,11 @@ export async function checkRole(gateway: Gateway): Promise<Verdict> {
 export async function checkSchema(session: Session, options: QueryOptions): Promise<Verdict> {
   const context = await session.context({ ...options, notes: undefined, onEvent: undefined });
   const { privacy } = context;
-  const { tables } = requireSnapshot(context);
+  const { tables, lost } = requireSnapshot(context);
   if (tables.length === 0) return ["warn", "This role can read no table."];
   const hidden = tables.flatMap((table) => table.columns.filter((column) => privacy.isPrivate(table, column)));
   const kept = privacy.noRows ? "no stored value reaches the model" : counted(hidden.length, "private column");
-  return ["ok", `${counted(tables.length, "table")}; ${kept}.`];
+  return [lost.length > 0 ? "warn" : "ok", [`${counted(tables.length, "table")}; ${kept}.`, ...lost].join("\n")];
 }
 
 /** Saved SQL is planned, and never run. */

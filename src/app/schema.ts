@@ -13,6 +13,8 @@ export interface ShownSchema {
   text: string;
   /** How many tables would not fit in the prompt. */
   omitted: number;
+  /** What could not be read, and why. */
+  lost: string[];
 }
 
 /** Every table or, for a question, all that such a model would be told of the database. */
@@ -43,7 +45,12 @@ export async function showSchema(
   const guessed =
     guesses.length > 0 ? `Joins guessed from names: ${guesses.map((link) => joinCondition(link)).join(", ")}` : "";
   blocks.push(...briefing.remarks, guessed);
-  return { tables: tables.map(fullName), text: blocks.filter(Boolean).join("\n\n"), omitted: briefing.omitted };
+  return {
+    tables: tables.map(fullName),
+    text: blocks.filter(Boolean).join("\n\n"),
+    omitted: briefing.omitted,
+    lost: snapshot.lost,
+  };
 }
 
 /** A schema that fits is shown to a model by name, so that its prompt can be cached. */

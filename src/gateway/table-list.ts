@@ -57,15 +57,9 @@ export class TableList {
     if (doubtful.length === 0) return;
     const found = (await ask(resolveSql(doubtful), "tables")) as (NamedTable | null)[];
     const refused = doubtful.find((_, index) => !found[index] || !this.has(found[index]));
-    if (refused !== undefined) throw notListed(refused);
+    if (refused === undefined) return;
+    throw new SqlSafetyError("statement_refused", `${refused} is not one of the tables that may be used here.`);
   }
-}
-
-export function notListed(name: string): SqlSafetyError {
-  return new SqlSafetyError(
-    "statement_refused",
-    `${name} is refused: it is not one of the tables that may be used here.`,
-  );
 }
 
 function invalid(message: string): UsageError {

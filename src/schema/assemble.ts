@@ -45,6 +45,11 @@ class TableIndex {
     this.#rows = new Map(catalogue.tables.map((row) => [row[0], row]));
     const toTable = tableReader(catalogue);
     for (const row of catalogue.tables) this.#place(row, toTable);
+    // A role may read a partitioned table and none of its partitions.
+    for (const [id, , , kind, , estimate] of catalogue.tables) {
+      const table = kind === "p" ? this.itself(id) : undefined;
+      if (table) table.rows = Math.max(table.rows, Math.round(estimate));
+    }
   }
 
   /** Holds on to the names alone, so that the catalogue's rows can be freed. */

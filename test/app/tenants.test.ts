@@ -173,7 +173,7 @@ describe("tables", () => {
   test("a write to another is refused, whatever WITH query has its name", async () => {
     const model = await scripted([{ sql: "WITH hidden AS (SELECT) DELETE FROM hidden WHERE email <> ''" }, "No."]);
     await edit(db, "Delete it", { ...model.options, tables }).catch(() => {});
-    expect(model.told()[0]).toContain("hidden is refused");
+    expect(model.told()[0]).toContain("hidden is not one of the tables");
   });
 
   test.each([

@@ -18,7 +18,8 @@ export function schema(context: Context, { for: question = "" }): Promise<void> 
 export async function printSchema(context: Context, session: Session, question = ""): Promise<void> {
   showStatus("Reading the schema");
   const options = { ...queryOptions(context), onEvent: undefined };
-  const { tables, text, omitted } = await showSchema(session, await chosenModel(context), question, options);
+  const { tables, text, omitted, lost } = await showSchema(session, await chosenModel(context), question, options);
+  for (const fault of lost) tell(fault, "yellow");
   if (context.json) return printJson({ tables, text });
 
   const screen = screenOf();
