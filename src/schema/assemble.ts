@@ -154,13 +154,16 @@ function columnReader({ types = [], enums = [] }: Catalogue): (row: ColumnRow, c
   };
 }
 
-function addConstraints(index: TableIndex, { uniques = [], checks = [] }: Catalogue): void {
-  for (const [id, primary, numbers, predicate] of uniques) {
+function addConstraints(index: TableIndex, { uniques = [], partialUniques = [], checks = [] }: Catalogue): void {
+  for (const [id, primary, numbers] of uniques) {
     const [table, columns] = [index.itself(id), index.columnNames(id, numbers)];
     if (!table || !columns) continue;
-    if (predicate) table.partialUniques.push({ columns, predicate });
-    else table.uniques.push(columns);
+    table.uniques.push(columns);
     if (primary) table.primaryKey = columns;
+  }
+  for (const [id, numbers, predicate] of partialUniques) {
+    const columns = index.columnNames(id, numbers);
+    if (columns && predicate) index.itself(id)?.partialUniques.push({ columns, predicate });
   }
   for (const [id, numbers, condition] of checks) {
     const [table, columns] = [index.itself(id), index.columnNames(id, numbers ?? [])];

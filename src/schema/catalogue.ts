@@ -33,7 +33,8 @@ export interface Catalogue {
   comments?: [Id, column: number, text: string][];
   types?: [Id, category: string, inner: Id, domainOver: string | null][];
   enums?: [Id, label: string][];
-  uniques?: [Id, primary: boolean, number[], predicate: string | null][];
+  uniques?: [Id, primary: boolean, number[]][];
+  partialUniques?: [Id, number[], predicate: string | null][];
   foreignKeys?: [Id, number[], Id, number[], onDelete: string][];
   checks?: [Id, number[] | null, condition: string | null][];
   views?: [Id, definition: string | null, sources: Id[], policiesApply: boolean][];

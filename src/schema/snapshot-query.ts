@@ -35,6 +35,10 @@ const usersOfLocked = (catalogue: string): string => `(
   WHERE d.classid = 'pg_catalog.${catalogue}'::regclass AND d.refclassid = 'pg_catalog.pg_class'::regclass
     AND d.refobjid IN ${LOCKED})`;
 
+const UNIQUE_INDEXES =
+  "pg_catalog.pg_index i WHERE i.indisunique AND i.indisvalid AND i.indrelid IN (SELECT oid FROM readable)";
+const INDEX_COLUMNS = "(i.indkey::int2[])[0:i.indnkeyatts - 1]";
+
 /** `catalogue.ts` names the items of each entry. */
 export const PARTS = {
   tables: {
@@ -74,11 +78,13 @@ export const PARTS = {
   },
   uniques: {
     key: "i.indexrelid::int8",
-    entry:
-      "i.indrelid, i.indisprimary, (i.indkey::int2[])[0:i.indnkeyatts - 1], pg_get_expr(i.indpred, i.indrelid, true)",
-    from: `pg_catalog.pg_index i
-      WHERE i.indisunique AND i.indisvalid AND i.indrelid IN (SELECT oid FROM readable)
-        AND (i.indpred IS NULL OR i.indrelid NOT IN ${LOCKED})`,
+    entry: `i.indrelid, i.indisprimary, ${INDEX_COLUMNS}`,
+    from: `${UNIQUE_INDEXES} AND i.indpred IS NULL`,
+  },
+  partialUniques: {
+    key: "i.indexrelid::int8",
+    entry: `i.indrelid, ${INDEX_COLUMNS}, pg_get_expr(i.indpred, i.indrelid, true)`,
+    from: `${UNIQUE_INDEXES} AND i.indpred IS NOT NULL AND i.indrelid NOT IN ${LOCKED}`,
   },
   foreignKeys: {
     key: "k.oid::int8",

@@ -99,6 +99,12 @@ describe("where it cannot be read", () => {
     expect(next.system()).toContain("TABLE orders");
   });
 
+  test("a system view that is refused costs only what needs it", async () => {
+    const query = (sql) => (/pg_locks|pg_stats/.test(sql) ? Promise.reject(new Error("denied")) : host(sql));
+    const system = (await ask(query, "Hello", ["Hello."])).system();
+    expect(system).toContain("TABLE orders (id int PRIMARY KEY, customer_id bigint REFERENCES customers(id)");
+  });
+
   test("the tools still work", async () => {
     const query = (sql) => (isSnapshot(sql) ? Promise.reject(new Error("no catalogue")) : host(sql));
     const calls = ["list_tables", "get_table_schema", "get_table_sample"].map((tool) => ({
