@@ -30,7 +30,7 @@ await withDatabase(server, [readDump(pagila)], (url) =>
     assert.deepEqual([queries, results[0].rows.length], [[SQL], 5]);
 
     const [whole, least] = await alternate(11, ask, bare);
-    reportRatio("A whole ask over a bare script", "ms", whole, least, 5);
+    reportRatio("A whole ask over a bare script", "ms", whole, least, 3);
     report("Model calls in that ask", usage.calls, 2, "");
   }),
 );

@@ -11,6 +11,7 @@ if (!pagila) {
 }
 const benchmarks = [
   ["ask.mjs", server, pagila],
+  ["install.mjs"],
   ["schema.mjs", server],
   ["rows.mjs", server],
   ["export.mjs", server],

@@ -25,7 +25,7 @@ function hundred(index, city) {
 
 const dist = (path) => JSON.stringify(new URL(`../dist/${path}`, import.meta.url));
 const CHOOSE = `
-  import { connect } from ${dist("index.js")};
+  import { connect } from ${dist("gateway/database.js")};
   import { Session } from ${dist("app/session.js")};
   import { brief } from ${dist("agent/briefing.js")};
   const database = await connect(process.argv[1]);

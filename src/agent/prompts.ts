@@ -52,9 +52,15 @@ export function schemaSection({ schema, remarks, omitted, tables }: Briefing, un
   return [heading, schema, ...remarks].join("\n");
 }
 
+const WEEKDAYS = ["Sunday", "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"];
+
 /** The date and time as the database's sessions have them. */
 export function clock(timeZone: string | undefined, now = new Date()): string {
   const inZone = (zone: string): string => {
+    // Most servers run in UTC, which needs none of the locale data that Intl takes 15 ms to load.
+    if (/^(Etc\/)?(UTC|GMT)$/.test(zone)) {
+      return `${WEEKDAYS[now.getUTCDay()]} ${now.toISOString().slice(0, 16).replace("T", " ")} (${zone})`;
+    }
     const weekday = now.toLocaleDateString("en", { timeZone: zone, weekday: "long" });
     return `${weekday} ${now.toLocaleString("sv", { timeZone: zone }).slice(0, 16)} (${zone})`;
   };

@@ -1,17 +1,16 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
-import { setFlagsFromString } from "node:v8";
 import type { CostlyQuery } from "../agent/cost.js";
 import type { Emit } from "../agent/events.js";
 import type { Options, QueryOptions } from "../app/options.js";
 import { type Flags, loadSettings, type Settings } from "../config/settings.js";
 import { ModelError, UsageError } from "../errors.js";
 import { DEFAULT_NOTES } from "../notes/add.js";
-import { highlightSql } from "../render/highlight.js";
 import { type Confirm, terminalConfirm } from "./confirm.js";
 import { type AskPassword, terminalPassword } from "./password.js";
 import { progress } from "./progress.js";
 import { screenOf, showStatus, tell } from "./screen.js";
+import { warmUp } from "./warm-up.js";
 
 /** What a command, or one turn of a chat, runs under. */
 export interface Context {
@@ -39,7 +38,7 @@ export interface Invocation {
 
 export async function contextOf({ flags, ...given }: Invocation): Promise<Context> {
   const settings = await loadSettings(flags);
-  if (settings.dbUrl !== undefined) spareTheOptimiser();
+  if (settings.dbUrl !== undefined) await warmUp();
   return {
     ...given,
     settings,
@@ -47,15 +46,6 @@ export async function contextOf({ flags, ...given }: Invocation): Promise<Contex
     confirm: terminalConfirm(given.signal),
     askPassword: terminalPassword(given.signal),
   };
-}
-
-/**
- * V8 spends a quarter of a command's processor time optimising the SQL parser's WebAssembly, for a few statements.
- * PGlite does need the optimiser, so this is only for a server.
- */
-function spareTheOptimiser(): void {
-  setFlagsFromString("--no-wasm-dynamic-tiering");
-  setFlagsFromString("--no-wasm-tier-up");
 }
 
 /** The library's options for work that needs no model: who asks, limits, privacy and notes. */
@@ -100,7 +90,8 @@ export async function withModel<T>(context: Context, work: (options: Options) =>
   }
 }
 
-function askAboutCost({ sql, cost, reason }: CostlyQuery, confirm: Confirm): Promise<boolean> {
+async function askAboutCost({ sql, cost, reason }: CostlyQuery, confirm: Confirm): Promise<boolean> {
+  const { highlightSql } = await import("../render/highlight.js");
   tell(`This query is costly: it is planned at ${Math.round(cost).toLocaleString("en")}. ${reason}`, "yellow");
   process.stderr.write(`${highlightSql(sql, screenOf(process.stderr))}\n`);
   return confirm("Run it anyway?");

@@ -1,11 +1,11 @@
-import { databaseLabel, openChosen } from "../app/database.js";
+import { databaseLabel, openChosen, withPassword } from "../app/database.js";
 import { Session } from "../app/session.js";
 import type { Settings } from "../config/settings.js";
-import { UsageError } from "../errors.js";
+import { ConnectionError, UsageError } from "../errors.js";
 import type { Database } from "../gateway/database.js";
 import type { SessionStore } from "../store/store.js";
 import type { Context } from "./context.js";
-import { openWithPassword } from "./password.js";
+import type { AskPassword } from "./password.js";
 import { showStatus } from "./screen.js";
 
 export function namesDatabase({ demo, dbUrl }: Settings): boolean {
@@ -59,4 +59,26 @@ export function withEditSession<T>(context: Context, work: (session: Session) =>
   return withDatabase(context, (database) =>
     withStore(context, async (store) => work(await Session.open(database, { store }, { saved: false }))),
   );
+}
+
+/** The connections with the passwords that worked, so that a command which opens one twice asks once. */
+const completed = new Map<string, string>();
+
+/** Opens a connection. If the server wants a password and none is found, it asks for one and tries once more. */
+async function openWithPassword<T>(
+  connection: string | undefined,
+  ask: AskPassword | undefined,
+  open: (connection: string | undefined) => Promise<T>,
+): Promise<T> {
+  if (connection === undefined) return open(connection);
+  try {
+    return await open(completed.get(connection) ?? connection);
+  } catch (error) {
+    if (!(error instanceof ConnectionError && error.code === "password_required")) throw error;
+    const password = await ask?.(await databaseLabel({ demo: false, dbUrl: connection }));
+    if (!password) throw error;
+    const opened = await open(withPassword(connection, password));
+    completed.set(connection, withPassword(connection, password));
+    return opened;
+  }
 }

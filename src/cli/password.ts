@@ -1,33 +1,9 @@
 import { openSync } from "node:fs";
-import { databaseLabel, withPassword } from "../app/database.js";
-import { ConnectionError } from "../errors.js";
 import { Interrupted } from "./failure.js";
 import { clearStatus, prose, screenOf } from "./screen.js";
 
 /** Asks the person at the terminal for a password. Undefined if none is given. */
 export type AskPassword = (label: string) => Promise<string | undefined>;
-
-/** The connections with the passwords that worked, so that a command which opens one twice asks once. */
-const completed = new Map<string, string>();
-
-/** Opens a connection. If the server wants a password and none is found, it asks for one and tries once more. */
-export async function openWithPassword<T>(
-  connection: string | undefined,
-  ask: AskPassword | undefined,
-  open: (connection: string | undefined) => Promise<T>,
-): Promise<T> {
-  if (connection === undefined) return open(connection);
-  try {
-    return await open(completed.get(connection) ?? connection);
-  } catch (error) {
-    if (!(error instanceof ConnectionError && error.code === "password_required")) throw error;
-    const password = await ask?.(await databaseLabel({ demo: false, dbUrl: connection }));
-    if (!password) throw error;
-    const opened = await open(withPassword(connection, password));
-    completed.set(connection, withPassword(connection, password));
-    return opened;
-  }
-}
 
 /** Undefined if stderr is no terminal. As in psql, stdin may be a pipe: the password is then read from /dev/tty. */
 export function terminalPassword(signal: AbortSignal): AskPassword | undefined {

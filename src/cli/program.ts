@@ -14,7 +14,7 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
   const run = (work: Work<Context>): Promise<void> => start(async (invocation) => work(await contextOf(invocation)));
   const program = new Command("pgtalk")
     .description("Talk to PostgreSQL in plain language. With no command, pgtalk opens a chat.")
-    .version(createRequire(import.meta.url)("../../package.json").version)
+    .version(createRequire(import.meta.url)("#package.json").version)
     .option("--json", "print one JSON object")
     .option("--attach <file>", "read a .csv or .xlsx file as a table (repeatable)", (file, earlier: string[] = []) => [
       ...earlier,

@@ -32,7 +32,12 @@ export interface UndoAnswer {
 }
 
 /** An edit as `pgtalk undo --list` shows it. */
-export interface Listed extends Pick<Entry, "id" | "at" | "instruction" | "statements" | "summary"> {
+export interface Listed {
+  id: string;
+  at: string;
+  instruction: string;
+  statements: string[];
+  summary: string;
   state: "applied" | "not applied" | "undone" | "unknown";
 }
 

@@ -14,6 +14,14 @@ let segmenter: Intl.Segmenter | undefined;
 
 /** The words of a question or of a name, in lower case and without accents: `orderID_2` gives order, id, 2. */
 export function wordsOf(text: string): string[] {
+  // Nearly every name is ASCII, and the patterns for all scripts are slow to compile and to run.
+  if (/^[ -~]*$/.test(text))
+    return (
+      text
+        .replace(/([a-z])(?=[A-Z])/g, "$1 ")
+        .toLowerCase()
+        .match(/[a-z]+|\d+/g) ?? []
+    );
   const spaced = text.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ").replace(UNSPACED_RUN, segmented);
   return fold(spaced).match(/\p{L}+|\p{N}+/gu) ?? [];
 }

@@ -11,12 +11,15 @@ export type NodeOf<Type extends NodeType> = Extract<Node, Record<Type, unknown>>
 export function* walk(root: unknown, skip?: (field: string) => boolean): Generator<[field: string, value: object]> {
   const pending: [string, unknown][] = [["", root]];
   for (let next = pending.pop(); next; next = pending.pop()) {
-    const [field, value] = next;
+    const field = next[0];
+    const value = next[1] as Record<string, unknown> | null;
     if (typeof value !== "object" || value === null) continue;
     const isList = Array.isArray(value);
     if (!isList) yield [field, value];
     if (!isList && skip?.(field)) continue;
-    for (const [key, child] of Object.entries(value).reverse()) pending.push([isList ? field : key, child]);
+    for (const key of Object.keys(value).reverse()) {
+      if (typeof value[key] === "object") pending.push([isList ? field : key, value[key]]);
+    }
   }
 }
 

@@ -1,6 +1,5 @@
 import { lookup } from "node:dns/promises";
 import { addAbortListener } from "node:events";
-import { isIPv6 } from "node:net";
 import { ConnectionError } from "../../errors.js";
 import type { Endpoint, Link } from "./endpoint.js";
 import type { Environment } from "./environment.js";
@@ -26,8 +25,8 @@ export async function serverEndpoint(
   };
 }
 
-function nameOf({ host, hostaddr = host, port }: Server): string {
-  return `${isIPv6(hostaddr) ? `[${hostaddr}]` : hostaddr}:${port}`;
+function nameOf({ host, hostaddr = host, port, path }: Server): string {
+  return `${!path && hostaddr.includes(":") ? `[${hostaddr}]` : hostaddr}:${port}`;
 }
 
 /** Tries each address of each server in turn, as libpq does. A server that refuses the login ends the search. */

@@ -1,8 +1,9 @@
+import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
 import type { Reply, Request, Setup } from "./worker.js";
 
-// A thread can load only JavaScript. This path finds the built file from src/ as well as from dist/.
-const WORKER = new URL("../../../dist/gateway/embedded/worker.js", import.meta.url);
+// A thread can load only JavaScript. package.json names the built file, so that src/ and a bundle both find it.
+const WORKER = createRequire(import.meta.url).resolve("#pglite-worker");
 
 // Room enough for PostgreSQL's own check on recursion to fire first. PGlite hangs if the thread's stack overflows.
 const STACK_MB = 256;

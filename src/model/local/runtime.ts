@@ -13,14 +13,14 @@ import { alone } from "./lock.js";
 
 export type Runtime = typeof import("node-llama-cpp");
 
-const require = createRequire(import.meta.url);
-export const RUNTIME_VERSION: string = require("../../../package.json").peerDependencies["node-llama-cpp"];
+const here = createRequire(import.meta.url);
+export const RUNTIME_VERSION: string = here("#package.json").peerDependencies["node-llama-cpp"];
 
 const home = () => folder("cache", `node-llama-cpp-${RUNTIME_VERSION}`);
 
 /** Where node-llama-cpp is: beside pgtalk, or else where `installRuntime` put it. */
 export function findRuntime(): string {
-  for (const from of [require, createRequire(join(home(), "package.json"))]) {
+  for (const from of [here, createRequire(join(home(), "package.json"))]) {
     try {
       return pathToFileURL(from.resolve("node-llama-cpp")).href;
     } catch {}

@@ -1,0 +1,13 @@
+import { setFlagsFromString } from "node:v8";
+
+/** Saves the start of a command on a server about a third of its processor time. Call it before the SQL parser loads. */
+export async function warmUp(): Promise<void> {
+  // Node 20 has no navigator. pg then looks for Cloudflare Workers by making a Response, which loads all of fetch.
+  if (!("navigator" in globalThis)) Object.assign(globalThis, { navigator: { userAgent: "Node.js/20" } });
+  // Once a flag has changed, V8 discards Node's precompiled code, so the modules that pg and a model need come first.
+  for (const name of ["crypto", "net", "dns", "dns/promises", "tls", "http", "stream/consumers"])
+    await import(`node:${name}`);
+  // V8 would optimise the parser's WebAssembly, for a few statements. PGlite does need the optimiser.
+  setFlagsFromString("--no-wasm-dynamic-tiering");
+  setFlagsFromString("--no-wasm-tier-up");
+}
