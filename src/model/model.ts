@@ -60,6 +60,8 @@ export interface Reply {
   raw?: unknown;
   /** Where the model can tell: the other ways in which the reply might well have gone on. */
   forks?: Fork[];
+  /** Where it can tell: how likely it found what it wrote, as a natural logarithm. */
+  logProbability?: number;
 }
 
 export interface Fork {

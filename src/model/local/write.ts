@@ -24,6 +24,7 @@ export async function write(
   const textWith = (...tokens: Token[]) => model.detokenize([...waiting, ...tokens], false, shown.slice(-8));
 
   let outputTokens = 0;
+  let logProbability = 0;
   const forks: Fork[] = [];
   let ended = false;
   let token = last;
@@ -36,6 +37,7 @@ export async function write(
       if (!best) break;
       token = best[0];
       outputTokens++;
+      logProbability += Math.log(best[1]);
       for (const [other, chance] of others) {
         const odds = chance / best[1];
         if (odds < FORKS.leastOdds || model.isSpecialToken(other)) continue;
@@ -60,6 +62,7 @@ export async function write(
     calls: [],
     cutOff: !ended,
     outputTokens,
+    logProbability,
     forks: forks.filter(({ text }) => !text.includes("\uFFFD")),
   };
 }
