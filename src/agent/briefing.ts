@@ -9,6 +9,7 @@ import { fullName, type Snapshot, type Table } from "../schema/snapshot.js";
 import { narrowed } from "../schema/wide.js";
 import type { Turn } from "../store/turn.js";
 import type { QueryContext } from "./context.js";
+import { condense } from "./small/condense.js";
 
 /** What a model is told of the database for one question. */
 export interface Briefing {
@@ -19,6 +20,8 @@ export interface Briefing {
   schema: string;
   /** What else to know of the schema, such as that others have the same tables. */
   remarks: string[];
+  /** For a schema that was condensed: what was left out of it, and bears on this question. */
+  asides?: string[];
   samples: Samples;
   matches: Match[];
   notes: Notes;
@@ -28,6 +31,8 @@ export interface Briefing {
 const MOST_CHOSEN = 30;
 /** A wider table is cut down to the columns that matter: `withRoom` for every table, or `without`. */
 export const MOST_COLUMNS = { withRoom: 200, without: 60 };
+/** A terse schema of more tokens is condensed. */
+const LONG_SCHEMA = 750;
 const SQL_WORDS = /\b(select|join|(group|order) by|having|limit|count|sum|avg|min|max|desc|asc|distinct|left)\b/gi;
 
 /** How many tokens of schema a model gets. One without tools is small and slow, and is confused by a long prompt. */
@@ -86,10 +91,12 @@ export async function brief(context: QueryContext, question: string, wanted: Wan
   const least = tables.length < all.length ? Math.ceil(tables.length / 2) : tables.length;
   const detail = details.find((candidate) => fitting(tables, candidate, room).length >= least) ?? plain;
   tables = fitting(tables, detail, room);
+  const schema = tables.map((table) => describeTable(table, detail)).join("\n");
+  const isLong = terse && !forWriting && estimateTokens(schema) > LONG_SCHEMA;
   return {
     tables,
     omitted: all.length - tables.length,
-    schema: tables.map((table) => describeTable(table, detail)).join("\n"),
+    ...(isLong ? condense(tables, detail, question) : { schema }),
     remarks,
     samples,
     matches: matchValues(question, tables, samples).filter(({ table, column }) => !privacy.isPrivate(table, column)),

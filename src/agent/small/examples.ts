@@ -1,7 +1,8 @@
 import type { Example } from "../../notes/notes.js";
 import { joinCondition } from "../../schema/describe.js";
+import { keyOf, spells } from "../../schema/naming.js";
 import type { Samples } from "../../schema/samples.js";
-import type { Column, Link, Table } from "../../schema/snapshot.js";
+import { type Column, type Link, otherEnd, type Table } from "../../schema/snapshot.js";
 import { singular, wordsOf } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 
@@ -9,6 +10,8 @@ import { quoteName, quoteText } from "../../sql/quote.js";
 
 /** A reply that is begun with SELECT has this one way to say that the schema holds no answer. */
 export const NO_QUERY = "SELECT NULL";
+
+const SHARE = /\b(proportion|percent(age)?|fraction|share|rate|out of)\b/i;
 
 const spoken = ({ name }: { name: string }): string => wordsOf(name).join(" ");
 const one = (table: Table): string => singular(spoken(table));
@@ -58,7 +61,12 @@ function wordsIn(column: Column, samples: Samples): string[] {
   );
 }
 
-export function readExamples(tables: Table[], samples: Samples): Example[] {
+/** One with a `cue` is spared where time is short, unless the question holds that cue. */
+export interface CuedExample extends Example {
+  cue?: RegExp;
+}
+
+export function readExamples(tables: Table[], samples: Samples): CuedExample[] {
   const cast = tables.filter((table) => table.kind === "table").map((table) => castOf(table, samples));
   const links = cast.flatMap((child) =>
     child.table.links.flatMap((link) => {
@@ -94,14 +102,17 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
     })),
     { question: "Why do glaciers look blue?", sql: NO_QUERY },
     ...next(ranked).map(({ table, label, measure }) => ({
+      cue: /\b(than|above|below|over|under) (the )?(average|mean)/i,
       question: `What are the ${spoken(label)} and ${spoken(measure)} of ${many(table)} whose ${spoken(measure)} is above average?`,
       sql: `SELECT ${sql(label)}, ${sql(measure)} FROM ${table.ref} WHERE ${sql(measure)} > (SELECT avg(${sql(measure)}) FROM ${table.ref})`,
     })),
     ...next(links).map(({ link, children, label }) => ({
+      cue: /\b(not|no|never|without)\b|n't\b/i,
       question: `List the ${spoken(label)} of ${many(link.to)} that have no ${children}.`,
       sql: `SELECT ${sql(label)} FROM ${link.to.ref} WHERE ${quoteName(String(link.targets))} NOT IN (SELECT ${quoteName(String(link.columns))} FROM ${link.from.ref}${nullGuard(link)})`,
     })),
     ...next(grouped).map(({ table, category }) => ({
+      cue: /\b(at least|at most|(more|fewer|less) than|or more)\b/i,
       question: `Show each ${spoken(category)} with at least 2 ${many(table)}, and how many it has.`,
       sql: `SELECT ${sql(category)}, count(*) FROM ${table.ref} GROUP BY ${sql(category)} HAVING count(*) >= 2`,
     })),
@@ -109,11 +120,13 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       wordsIn(category, samples)
         .slice(0, 1)
         .map((value) => ({
+          cue: SHARE,
           question: `What is the ratio of ${value} ${many(table)} to all ${many(table)}?`,
           sql: `SELECT count(*) FILTER (WHERE ${sql(category)} = ${quoteText(value)}) * 1.0 / count(*) FROM ${table.ref}`,
         })),
     ),
     ...next(dated).map(({ table, date }) => ({
+      cue: /\b(dai|(day|week|month|quarter|year))(s|ly)?\b/i,
       question: `How many ${many(table)} were there per month in the past 90 days?`,
       sql: `SELECT date_trunc('month', ${sql(date)}) AS month, count(*) FROM ${table.ref} WHERE ${sql(date)} >= current_date - interval '90 days' GROUP BY 1 ORDER BY 1`,
     })),
@@ -134,10 +147,12 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       sql: `SELECT ${name} FROM ${join} JOIN ${onward.to.ref} ON ${joinCondition(onward)} WHERE ${far} = ${quoteText(value)}`,
     })),
     ...next(grouped).map(({ table, category }) => ({
+      cue: /\b(common|frequent|popular)/i,
       question: `Which ${spoken(category)} is the most common among ${many(table)}?`,
       sql: `SELECT ${sql(category)} FROM ${table.ref} GROUP BY ${sql(category)} ORDER BY count(*) DESC LIMIT 1`,
     })),
     ...next(measured).map(({ table, measure }) => ({
+      cue: /\b(maximum|minimum)\b/i,
       question: `Give the average and maximum ${spoken(measure)} of all ${many(table)}.`,
       sql: `SELECT avg(${sql(measure)}), max(${sql(measure)}) FROM ${table.ref}`,
     })),
@@ -146,9 +161,71 @@ export function readExamples(tables: Table[], samples: Samples): Example[] {
       sql: `SELECT ${sql(label)} FROM ${table.ref} ORDER BY ${sql(measure)} ASC LIMIT 1`,
     })),
     ...next(cast).map(({ table }) => ({
+      cue: /^how many \w+( \w+)? are there\W*$/i,
       question: `How many ${many(table)} are there?`,
       sql: `SELECT count(*) FROM ${table.ref}`,
     })),
+  ];
+}
+
+/**
+ * A ratio has several shapes, and a small model tells them apart only if it has just seen the right one. So the question
+ * is shown one, on the tables that it names.
+ */
+export function ratioExample(question: string, tables: Table[], samples: Samples): Example[] {
+  if (!/\bratio\b/i.test(question)) return [];
+  const words = wordsOf(question);
+  const placeOf = (table: Table): number => words.findIndex((word) => spells([word], table.name));
+  const stored = tables.filter(({ kind }) => kind === "table");
+  const named = stored.filter((table) => placeOf(table) >= 0).sort((a, b) => placeOf(a) - placeOf(b));
+  const cast = [...named, ...stored].map((table) => castOf(table, samples));
+  const over = (above: string, below: string): string => `${above} * 1.0 / NULLIF(${below}, 0)`;
+  const counting = (condition: string): string => `count(*) FILTER (WHERE ${condition})`;
+
+  const { table, measure } = cast.find((each) => each.measure) ?? {};
+  if (table && measure && /\b(above|below|over|under|than) \d|[<>]/i.test(question)) {
+    const toAll = /\bto (the )?(all|total)|out of/i.test(question);
+    const things = `${many(table)} with ${spoken(measure)}`;
+    return [
+      {
+        question: `What is the ratio of ${things} above 7 to ${toAll ? `all ${many(table)}` : `${things} below 7`}?`,
+        sql: `SELECT ${over(counting(`${sql(measure)} > 7`), toAll ? "count(*)" : counting(`${sql(measure)} < 7`))} FROM ${table.ref}`,
+      },
+    ];
+  }
+
+  const [first, second] = named;
+  const isGrouped = /\b(each|per|by|every)\b/i.test(question);
+  if (first && second && !isGrouped && /\bratio of (the )?(total )?(number of )?\w+ to\b/i.test(question)) {
+    const [above, below] = [stored.at(-1) ?? first, stored[0] ?? second];
+    const total = ({ ref }: Table): string => `(SELECT count(*) FROM ${ref})`;
+    const question = `What is the ratio of ${many(above)} to ${many(below)}?`;
+    return [{ question, sql: `SELECT ${over(total(above), total(below))}` }];
+  }
+  const link = first?.links.find((each) => each.from !== each.to && otherEnd(each, first) === second);
+  const [child, parent] = link ? [keyOf(link.from), keyOf(link.to)] : [];
+  const group = link && castOf(link.to, samples).label;
+  if (link && child && parent && group && isGrouped) {
+    const distinct = (of: Table, key: Column): string => `count(DISTINCT ${of.ref}.${sql(key)})`;
+    const name = `${link.to.ref}.${sql(group)}`;
+    return [
+      {
+        question: `What is the ratio of ${many(link.from)} to ${many(link.to)} for each ${spoken(group)}?`,
+        sql: `SELECT ${name}, ${over(distinct(link.from, child), distinct(link.to, parent))} FROM ${link.to.ref} LEFT JOIN ${link.from.ref} ON ${joinCondition(link)} GROUP BY ${name}`,
+      },
+    ];
+  }
+
+  const sorted = cast.find((each) => each.category);
+  const [a, b] = sorted?.category ? wordsIn(sorted.category, samples) : [];
+  if (!sorted?.category || !a || !b) return [];
+  const [test, things] = [`${sql(sorted.category)} = `, many(sorted.table)];
+  const toAll = /\bto (the )?(all|total)|out of/i.test(question);
+  return [
+    {
+      question: `What is the ratio of ${a} ${things} to ${toAll ? "all" : b} ${things}?`,
+      sql: `SELECT ${over(counting(test + quoteText(a)), toAll ? "count(*)" : counting(test + quoteText(b)))} FROM ${sorted.table.ref}`,
+    },
   ];
 }
 

@@ -6,7 +6,7 @@ import { wordsOf } from "../../schema/words.js";
 import { quoteText } from "../../sql/quote.js";
 import { alwaysSection, clock, valueHint } from "../prompts.js";
 import type { Task } from "../task.js";
-import { NO_QUERY, readExamples, writeExamples } from "./examples.js";
+import { type CuedExample, NO_QUERY, ratioExample, readExamples, writeExamples } from "./examples.js";
 
 const FENCE = "```";
 export const BEGUN_QUERY = `${FENCE}sql\nSELECT`;
@@ -17,9 +17,10 @@ const MENTIONS_TIME =
 
 /** Every token costs a small model time and attention, so this is as short as it can be. */
 export function draftRequest({ briefing, question, past, context, write }: Task): ModelRequest {
-  const { tables, samples, schema, notes, matches } = briefing;
+  const { tables, samples, schema, asides, notes, matches } = briefing;
   const earlier = past.flatMap(({ kind, question, sql }) => (kind === "question" && sql ? [{ question, sql }] : []));
   const hints = [
+    ...(asides ?? []),
     ...notes.definitions,
     ...(MENTIONS_TIME.test(question) ? [`CURRENT_DATE is ${clock(context.snapshot?.timeZone).split(" ")[1]}`] : []),
     ...(matches.length > 0
@@ -29,11 +30,18 @@ export function draftRequest({ briefing, question, past, context, write }: Task)
   const job = write
     ? "Write one PostgreSQL statement that makes the change."
     : `Write one PostgreSQL query that answers the question, or ${NO_QUERY} if the database does not hold the answer.`;
+  const all: CuedExample[] = (write ? writeExamples : readExamples)(tables, samples);
+  // A condensed schema keeps only the examples that most questions need. The others follow where they are called for.
+  const always = all.filter(({ cue }) => !asides || !cue);
+  const called = all.filter((example) => !always.includes(example) && example.cue?.test(question)).slice(0, 2);
+  const particular = write
+    ? []
+    : [...called, ...ratioExample(question, tables, samples), ...notes.examples.toReversed()];
   return {
     system: `${job} Use only these tables and columns, and join only the tables that are needed.\n\n${schema}${alwaysSection(notes)}`,
-    examples: (write ? writeExamples : readExamples)(tables, samples).flatMap(exchange),
+    examples: always.flatMap(exchange),
     messages: [
-      ...[...(write ? [] : notes.examples.toReversed()), ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),
+      ...[...particular, ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),
       { role: "user", text: [question, ...hints.map((hint) => `(${hint})`)].join("\n") },
     ],
     begin: write ? `${FENCE}sql\n` : BEGUN_QUERY,
