@@ -1,9 +1,9 @@
-import { blocksOf } from "../analysis/binder.js";
-import { repeatedRows } from "../analysis/checks/fan-out.js";
-import { mendNulls } from "../analysis/checks/nulls.js";
-import { absentValues, describeAbsent, foundNothing } from "../analysis/checks/values.js";
-import { mendError, mendSpelling, type Repair } from "../analysis/repair/repair.js";
+import { checkResult } from "../analysis/checks/checks.js";
+import type { Doubt } from "../analysis/doubt.js";
+import { Query } from "../analysis/query.js";
+import { mendError, type Repair } from "../analysis/repair/repair.js";
 import { isStale } from "../analysis/repair/stale.js";
+import { columnsInCents } from "../analysis/units.js";
 import { SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Rows } from "../gateway/rows.js";
 import type { Statement } from "../sql/parse.js";
@@ -23,8 +23,11 @@ export interface Success extends Tried {
   rows: Rows;
   /** For each column, whether the model must not see it. */
   withheld: boolean[];
-  /** Why the result may be wrong, in words that both the model and the user may read. */
-  doubts: string[];
+  /** For each column, whether it is in cents. */
+  cents?: boolean[];
+  /** The statement with its names bound, if the schema is known. */
+  query?: Query | undefined;
+  doubts: Doubt[];
 }
 
 export interface Failure extends Tried {
@@ -37,14 +40,14 @@ export type Attempt = Success | Failure;
 const MOST_REPAIRS = 6;
 
 /**
- * Takes a model's query all the way: policy, cost, the run itself, repairs and checks. With `guess`, it also makes
- * repairs that are merely likely, for a model that could not mend the query itself.
+ * Takes a model's query all the way: policy, cost, the run itself and the checks. If the server rejects it and the
+ * schema leaves one reading, it is mended and tried again. One that the server accepts is never changed.
  */
-export async function attempt(context: QueryContext, written: string, { guess = false } = {}): Promise<Attempt> {
+export async function attempt(context: QueryContext, written: string): Promise<Attempt> {
   const repairs: Repair[] = [];
   for (let sql = written; ; ) {
     const [outcome, repair] = await tryOnce(context, sql, repairs);
-    if (!repair || (repair.guessed && !guess) || repair.sql === sql || repairs.length === MOST_REPAIRS) return outcome;
+    if (!repair || repair.guessed || repair.sql === sql || repairs.length === MOST_REPAIRS) return outcome;
     context.emit({ type: "repair", text: repair.why });
     repairs.push(repair);
     sql = repair.sql;
@@ -80,10 +83,9 @@ async function tryOnce(context: QueryContext, sql: string, repairs: Repair[]): P
   }
   emit({ type: "result", rowCount: rows.cells.length, truncated: rows.truncated });
 
-  const blocks = snapshot ? blocksOf(statement.tree, snapshot) : [];
-  const absent = await absentValues(context, blocks, foundNothing(rows));
-  const doubts = [...absent.map(describeAbsent), ...blocks.flatMap(repeatedRows)];
+  const query = snapshot && new Query(statement, snapshot);
+  const doubts = query ? await checkResult(context, query, rows) : [];
   const withheld = await privacy.withheld(statement, rows.columns);
-  const repair = mendSpelling(statement, absent) ?? (await mendNulls(context, statement, blocks, foundNothing(rows)));
-  return [{ ok: true, sql, repairs, statement, rows, withheld, doubts }, repair];
+  const cents = query && columnsInCents(query);
+  return [{ ok: true, sql, repairs, statement, query, rows, withheld, cents, doubts }, undefined];
 }

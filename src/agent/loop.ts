@@ -9,6 +9,7 @@ import { Run } from "./run.js";
 import { mustAnswer, stepsRule, withoutToolMessages } from "./steps.js";
 import type { Finding, Task } from "./task.js";
 import { specOf, TOOLS } from "./tools.js";
+import { warningsFor } from "./warnings.js";
 
 /** Below this context size, a model is offered only the first three tools. */
 const ROOMY_TOKENS = 12_000;
@@ -59,7 +60,11 @@ export async function runLoop(task: Task): Promise<Finding> {
       sendBack("Your call is not valid JSON, and was not run.");
     } else if (task.write) {
       // An edit is reported from the database, so the model's words need no check.
-      return { answer: text, results: run.successes.map(resultOf), warnings: run.successes.at(-1)?.doubts ?? [] };
+      return {
+        answer: text,
+        results: run.successes.map(resultOf),
+        warnings: warningsFor(question, text, run.successes),
+      };
     } else {
       const evidence = { texts: [asked, ...context.notes.always, ...run.seen], results: run.successes, now };
       const objection = objectionTo({ question, answer: text, evidence, looked: run.looked, briefing });
@@ -69,7 +74,7 @@ export async function runLoop(task: Task): Promise<Finding> {
         continue;
       }
       if (!streamed) context.emit({ type: "text", text });
-      const warnings = [...(run.successes.at(-1)?.doubts ?? []), ...(objection ? [objection.toUser] : [])];
+      const warnings = [...warningsFor(question, text, run.successes), ...(objection ? [objection.toUser] : [])];
       return { answer: text, results: run.successes.map(resultOf), warnings };
     }
   }

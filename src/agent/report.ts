@@ -1,3 +1,4 @@
+import type { Doubt } from "../analysis/doubt.js";
 import { SqlExecutionError } from "../errors.js";
 import type { Cell, Kind } from "../gateway/rows.js";
 import type { Privacy } from "../privacy/privacy.js";
@@ -40,7 +41,16 @@ export async function reportAttempt(attempt: Attempt, privacy: Privacy, delivery
   const repairs = attempt.repairs.map((repair) => repair.why).join(" ");
   const preface = repairs ? [`The query needed mending. ${repairs} This ran in its place:\n${attempt.sql}\n`] : [];
   if (!attempt.ok) return [...preface, await reportError(attempt.sql, attempt.error, privacy)].join("\n");
-  return [...preface, reportRows(attempt, delivery), ...attempt.doubts.map((doubt) => `Check: ${doubt}`)].join("\n");
+  return [
+    ...preface,
+    reportRows(attempt, delivery),
+    ...attempt.doubts.map((doubt) => reportDoubt(doubt, attempt)),
+  ].join("\n");
+}
+
+function reportDoubt({ text, suggestions = [] }: Doubt, { query }: Success): string {
+  const [first] = suggestions;
+  return `Check: ${text}${first && query ? `\nSuggested: ${query.text.spliced(...first.splices)}` : ""}`;
 }
 
 export async function reportError(sql: string, error: Failure["error"], privacy: Privacy): Promise<string> {

@@ -11,3 +11,6 @@ export interface CheckContext {
   privacy: Privacy;
   samples(tables: Table[], wanted?: (table: Table, column: Column) => boolean): Promise<Samples>;
 }
+
+/** A check looks at no more rows of a table than this, and gives up after this long. */
+export const PROBE = { rows: 20_000, timeoutMs: 2000 };

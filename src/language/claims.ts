@@ -1,7 +1,8 @@
 import type { Match } from "../schema/matches.js";
 import type { Table } from "../schema/snapshot.js";
 import { termsOf } from "../schema/words.js";
-import { type Evidence, unsupportedFigures } from "./figures.js";
+import type { Evidence } from "./figures.js";
+import { centsToldAsUnits, unsupportedAmounts } from "./money.js";
 
 /** How an answer begins when the database does not hold what was asked for. */
 export const CANNOT_ANSWER = "The database cannot answer this";
@@ -40,7 +41,9 @@ export function objectionTo({ question, answer, evidence, looked, briefing }: Cl
   const ofKind = (kind: string): number => tables.filter((table) => table.kind === kind).length;
   const counts = [tables.length + omitted, ...tables.flatMap((table) => [ofKind(table.kind), table.columns.length])];
   const texts = [...evidence.texts, ...(aboutSchema && !evidence.results.length ? [schema, counts.join(" ")] : [])];
-  const figures = unsupportedFigures(answer, { ...evidence, texts }).join(", ");
+  const inCents = centsToldAsUnits(answer, question, evidence.results);
+  if (inCents) return { toModel: `${inCents} Answer again.`, toUser: inCents };
+  const figures = unsupportedAmounts(answer, { ...evidence, texts }).join(", ");
   if (figures) {
     return {
       toModel: `No result of this turn holds ${figures}. Get the figure with run_query, or answer again without it. Earlier turns may be out of date.`,

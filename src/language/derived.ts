@@ -4,6 +4,8 @@ import type { Cell, Rows } from "../gateway/rows.js";
 export interface ShownResult {
   rows: Rows;
   withheld: boolean[];
+  /** For each column, whether it is in cents. */
+  cents?: boolean[] | undefined;
 }
 
 /** What a careful reader may work out from rows. */

@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import { answer } from "../../src/index.js";
-import type { ModelRequest, Reply } from "../../src/model/model.js";
+import type { Message, ModelRequest, Reply } from "../../src/model/model.js";
 import * as open from "../../src/model/open.js";
 
 /** Small enough to know every answer by heart. */
@@ -22,23 +22,43 @@ INSERT INTO trips VALUES (1, 1, 1, 100, 'salt'), (2, 1, 2, 40, 'timber'), (3, 2,
 
 export type Draft = string | (Partial<Reply> & { sql: string });
 
-/** Stands in for a model without tools. It writes the drafts in turn, and then the last one again. */
-export function drafting(...drafts: Draft[]) {
+/**
+ * Stands in for a model without tools. It writes the drafts in turn, and then the last one again. Asked for one token
+ * after an offer, it goes on with the suggestion, or with its own draft if `stubborn` is among the drafts.
+ */
+export function drafting(...script: (Draft | typeof stubborn)[]) {
+  const drafts = script.filter((each) => each !== stubborn) as Draft[];
   const requests: ModelRequest[] = [];
+  const counts = { calls: [], cutOff: false, inputTokens: 1, outputTokens: 1 };
   vi.spyOn(open, "openModel").mockResolvedValue({
     name: "scripted",
     contextTokens: 8192,
     callsTools: false,
     async reply(request) {
+      if (request.maxTokens === 1) {
+        const { text } = request.messages.at(script.includes(stubborn) ? -2 : -1) as Message;
+        return { ...counts, text: text.slice(text.indexOf("```sql"), text.lastIndexOf(";") + 1), forks: [] };
+      }
       const draft = drafts[Math.min(requests.push(request), drafts.length) - 1];
       const { sql, ...rest } = typeof draft === "string" ? { sql: draft } : draft;
-      return { text: `\`\`\`sql\n${sql}`, calls: [], cutOff: false, inputTokens: 1, outputTokens: 1, ...rest };
+      return { ...counts, text: `\`\`\`sql\n${sql}`, ...rest };
     },
   });
   return requests;
 }
 
-export async function askSmall(db, question: string, ...drafts: Draft[]) {
+export const stubborn = Symbol("stubborn");
+
+/** A draft of a model that tells which tokens it passed over, as the built-in one does. */
+export function builtIn(draft) {
+  return draft === stubborn ? draft : { forks: [], ...(typeof draft === "string" ? { sql: draft } : draft) };
+}
+
+export function askSmall(db, question: string, ...drafts: (Draft | typeof stubborn)[]) {
+  return askRemote(db, question, ...drafts.map(builtIn));
+}
+
+export async function askRemote(db, question: string, ...drafts: Draft[]) {
   const requests = drafting(...drafts);
   const ran: string[] = [];
   const onEvent = (event) => event.type === "query" && ran.push(event.sql);

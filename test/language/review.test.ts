@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { converse } from "../../src/app/conversation.js";
-import { askSmall, drafting, HARBOUR } from "../agent/harbour.js";
+import { askSmall, builtIn, drafting, HARBOUR } from "../agent/harbour.js";
 import { testDatabase } from "../support/database.js";
 
 const { db } = await testDatabase(`${HARBOUR}
@@ -70,7 +70,7 @@ test.each([
   ["How many shifts does each pilot have?", "SELECT first_name, count(*) FROM pilots JOIN shifts ON pilot_id = pilots.id GROUP BY first_name", ["Ash,Fell,2", "Ash,Moor,1"]],
   ["How many pilots are A-2?", "SELECT count(*) FROM pilots", ["1"]],
   ["What is the total length for each rig?", "SELECT rig, sum(length) FROM boats GROUP BY rig, launch_date", ["ketch,35", "sloop,21"]],
-])("%s is answered, though the draft is %s", async (question, draft, rows) => {
+])("%s is answered by a suggestion that the model takes, though the draft is %s", async (question, draft, rows) => {
   const { queries, ran } = await askSmall(db, question, draft);
   expect(await rowsOf(queries[0])).toEqual(rows);
   expect(ran.at(-1)).toBe(queries[0]);
@@ -122,7 +122,7 @@ test.each([
     "SELECT sum(CASE WHEN name = 'Petrel' THEN length * 2 ELSE length END) FROM boats",
     "The query tests for 'Petrel', which the question does not mention.",
   ],
-])("what cannot be mended for %s is a warning", async (question, draft, warning) => {
+])("what no suggestion cures for %s is a warning", async (question, draft, warning) => {
   expect((await askSmall(db, question, draft)).warnings).toEqual([warning]);
 });
 
@@ -145,7 +145,7 @@ test.each([
   ["Which skippers from Wales have an age over 50?", "SELECT name FROM skippers WHERE country = 'Wales' AND age > 50", "What is the highest id?", "SELECT max(id) FROM skippers WHERE country = 'Wales'", ["2"]],
   ["Which skippers are from Wales?", "SELECT name FROM skippers WHERE country = 'Wales'", "How many skippers are there?", "SELECT count(*) FROM skippers", ["3"]],
 ])("after %s (%s), the follow-up %s is answered", async (first, before, question, draft, rows) => {
-  drafting(before, draft);
+  drafting(builtIn(before), builtIn(draft));
   const chat = await converse(db, { wording: false });
   await chat.ask(first);
   expect(await rowsOf((await chat.ask(question)).queries[0])).toEqual(rows);

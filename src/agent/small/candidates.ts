@@ -1,23 +1,28 @@
-import { foundNothing } from "../../analysis/checks/values.js";
+import { checkJoins, foundNothing } from "../../analysis/checks/checks.js";
+import { type Doubt, SLIGHT } from "../../analysis/doubt.js";
+import { Query } from "../../analysis/query.js";
 import { applied, mendError, type Repair } from "../../analysis/repair/repair.js";
 import { isStale } from "../../analysis/repair/stale.js";
 import { SqlExecutionError } from "../../errors.js";
-import type { Asked } from "../../language/review/asked.js";
-import { Query } from "../../language/review/query.js";
+import type { Question } from "../../language/question.js";
 import { review } from "../../language/review/review.js";
-import { LIKELY, SLIGHT, type Suspicion } from "../../language/review/suspicion.js";
 import type { Statement } from "../../sql/parse.js";
 import { attempt, type Failure, isSqlError, type Success } from "../attempt.js";
 import type { QueryContext } from "../context.js";
 import { planOf } from "../cost.js";
+import { doubtsAbout } from "../warnings.js";
 
-/** A draft, or what code has made of one. */
+/** A draft of the model's, or a statement that is suggested in its place. */
 export interface Candidate {
   sql: string;
+  /** What code has changed: in a draft, only what the server rejected. */
   repairs: Repair[];
+  /** For a suggestion: the accepted draft that it would replace. It may run only once the model has taken it. */
+  replaces?: Candidate | undefined;
   /** How far it is from what the model would have written first, as a natural logarithm of odds. */
   distance: number;
-  suspicions: Suspicion[];
+  doubts: Doubt[];
+  query?: Query | undefined;
   error?: Failure["error"] | undefined;
   /** Once it has run. */
   success?: Success | undefined;
@@ -26,11 +31,11 @@ export interface Candidate {
 const DISTANCE = { sure: 0.1, guessed: 0.4 };
 const MOST = { repairs: 10, plans: 60 };
 
-export function doubtOf({ distance, suspicions, error }: Candidate): number {
-  return suspicions.reduce((sum, { weight }) => sum + weight, distance + (error ? 20 : 0));
+export function doubtOf({ distance, doubts, error }: Candidate): number {
+  return doubts.reduce((sum, { weight }) => sum + weight, distance + (error ? 20 : 0));
 }
 
-/** The queries that may answer one question. Each is planned and reviewed; only one that is ahead of the rest is run. */
+/** The queries that may answer one question. Each is planned and reviewed, and none is run unless it is asked for. */
 export class Candidates {
   readonly all: Candidate[] = [];
   /** One has timed out or was too costly, and the server is not to be tried with its like. */
@@ -39,67 +44,82 @@ export class Candidates {
 
   constructor(
     private readonly context: QueryContext,
-    private readonly asked: Asked,
+    private readonly question: Question,
   ) {}
 
-  /** Takes a draft, and improves it for as long as some mend makes it fit the question better. */
-  async add(sql: string, distance: number): Promise<Candidate> {
+  /** Takes a draft, mended if the server rejects it, or with `replaces` a suggestion. */
+  async add(sql: string, distance: number, replaces?: Candidate): Promise<Candidate> {
+    const candidate = await this.#mended({ sql, distance, replaces, repairs: [], doubts: [] });
+    return this.#keep(candidate);
+  }
+
+  /** Follows the suggestions of a candidate's doubts for as long as they lessen them, and gives where that ends. */
+  async improve(start: Candidate): Promise<Candidate> {
     const plans = this.#planned.size + MOST.plans;
-    let [candidate, query] = await this.#repaired({ sql, distance, repairs: [], suspicions: [] });
-    this.#keep(candidate);
-    while (query && candidate.repairs.length < MOST.repairs) {
-      const { text } = query;
-      const from = candidate;
-      for (const mend of from.suspicions.flatMap(({ mends = [] }) => mends)) {
-        if (!mend || this.#planned.size >= plans) continue;
-        const next = await this.#repaired(mended(from, applied(text, { ...mend, guessed: true })));
-        if (doubtOf(next[0]) < doubtOf(candidate)) [candidate, query] = next;
+    let best = start;
+    for (const seen = new Set<Candidate>(); !seen.has(best) && best.query && best.repairs.length < MOST.repairs; ) {
+      const from = best;
+      seen.add(from);
+      const { text } = best.query;
+      const replaces = from.replaces ?? (from.error ? undefined : from);
+      for (const suggestion of from.doubts.flatMap(({ suggestions = [] }) => suggestions)) {
+        if (!suggestion || this.#planned.size >= plans) continue;
+        const next = await this.#mended({
+          ...changed(from, applied(text, { ...suggestion, guessed: true })),
+          replaces,
+        });
+        if (doubtOf(next) < doubtOf(best)) best = next;
       }
-      if (candidate === from) break;
-      this.#keep(candidate);
+      // One that is known may have run, and have doubts that only its result shows.
+      best = this.#keep(best);
+      if (doubtOf(best) > doubtOf(from)) return from;
     }
-    return candidate;
+    return best;
   }
 
-  /** Runs the least doubtful, and the next if what it finds puts that one ahead. None past `limit` is run. */
-  async best(limit = Infinity): Promise<Candidate | undefined> {
-    for (;;) {
-      const [first] = this.all.sort((a, b) => doubtOf(a) - doubtOf(b));
-      if (!first || first.success || first.error || this.isSlow || doubtOf(first) > limit) return first;
-      for (const { why } of first.repairs) this.context.emit({ type: "repair", text: why });
-      const outcome = await attempt(this.context, first.sql, { guess: true });
-      if (outcome.ok) {
-        first.success = { ...outcome, repairs: [...first.repairs, ...outcome.repairs] };
-        first.suspicions.push(...outcome.doubts.map((text) => ({ weight: LIKELY, text })));
-        if (foundNothing(outcome.rows)) first.distance += 1.5 * SLIGHT;
-      } else {
-        first.error = outcome.error;
-        this.isSlow = /_timeout$|^too_costly$/.test(outcome.error.code);
-      }
+  /** Runs a candidate, and adds what the checks of its result find to its doubts. */
+  async run(candidate: Candidate): Promise<void> {
+    if (candidate.replaces) throw new TypeError("A suggestion runs only once the model has taken it.");
+    if (candidate.success || candidate.error) return;
+    for (const { why } of candidate.repairs) this.context.emit({ type: "repair", text: why });
+    const outcome = await attempt(this.context, candidate.sql);
+    if (!outcome.ok) {
+      candidate.error = outcome.error;
+      this.isSlow = /_timeout$|^too_costly$/.test(outcome.error.code);
+      return;
     }
+    candidate.success = outcome;
+    const facts = doubtsAbout(this.question.line, outcome).map((doubt) => ({ ...doubt, isFact: true }));
+    candidate.doubts = [...facts, ...candidate.doubts.filter(({ text }) => !facts.some((fact) => fact.text === text))];
+    if (foundNothing(outcome.rows)) candidate.distance += 1.5 * SLIGHT;
   }
 
-  #keep(candidate: Candidate): void {
-    if (!this.all.some(({ sql }) => sql === candidate.sql)) this.all.push(candidate);
+  #keep(candidate: Candidate): Candidate {
+    const known = this.all.find(({ sql }) => sql === candidate.sql);
+    if (!known) this.all.push(candidate);
+    // The model has now written it itself.
+    else if (!candidate.replaces && known.replaces)
+      Object.assign(known, { replaces: undefined, repairs: candidate.repairs });
+    return known ?? candidate;
   }
 
   /** Mends what the server objects to, by planning the query and never running it. */
-  async #repaired(start: Candidate): Promise<[Candidate, Query | undefined]> {
+  async #mended(start: Candidate): Promise<Candidate> {
     const { snapshot } = this.context;
     for (let candidate = start; ; ) {
       const [statement, error] = await this.#plan(candidate.sql);
-      if (!statement || !snapshot) return [{ ...candidate, error, suspicions: [] }, undefined];
+      if (!statement || !snapshot) return { ...candidate, error };
       const isMendable = error instanceof SqlExecutionError && candidate.repairs.length < MOST.repairs;
       if (isMendable && isStale(statement, error, snapshot)) this.context.emit({ type: "stale_schema" });
       else if (isMendable) {
-        const repair = mendError(statement, error, snapshot, this.asked.words);
+        const repair = mendError(statement, error, snapshot, this.question.words);
         if (repair && repair.sql !== candidate.sql) {
-          candidate = mended(candidate, repair);
+          candidate = changed(candidate, repair);
           continue;
         }
       }
       const query = new Query(statement, snapshot);
-      return [{ ...candidate, error, suspicions: review(this.asked, query) }, query];
+      return { ...candidate, error, query, doubts: [...checkJoins(query), ...review(this.question, query)] };
     }
   }
 
@@ -122,7 +142,7 @@ export class Candidates {
   }
 }
 
-function mended({ repairs, distance }: Candidate, repair: Repair): Candidate {
+function changed({ repairs, distance, replaces }: Candidate, repair: Repair): Candidate {
   const step = repair.guessed ? DISTANCE.guessed : DISTANCE.sure;
-  return { sql: repair.sql, repairs: [...repairs, repair], distance: distance + step, suspicions: [] };
+  return { sql: repair.sql, repairs: [...repairs, repair], replaces, distance: distance + step, doubts: [] };
 }

@@ -1,4 +1,4 @@
-import { numbersIn } from "../../language/review/asked.js";
+import { numbersIn } from "../../language/question.js";
 import { columnOf } from "../../schema/snapshot.js";
 import { parse } from "../../sql/parse.js";
 import { splitScript } from "../../sql/script.js";

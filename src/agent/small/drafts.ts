@@ -1,99 +1,61 @@
-import { ModelError, SqlExecutionError } from "../../errors.js";
-import { readQuestion } from "../../language/review/asked.js";
-import { goesOn } from "../../language/review/follow-up.js";
-import { LIKELY } from "../../language/review/suspicion.js";
+import { ModelError, SqlSafetyError } from "../../errors.js";
+import { asksForAChange, asksForTables } from "../../language/intent.js";
+import { readQuestion } from "../../language/question.js";
 import { resultOf } from "../attempt.js";
-import { reportError } from "../report.js";
+import { requireSnapshot } from "../context.js";
 import type { Finding, Task } from "../task.js";
-import { type Candidate, Candidates, doubtOf } from "./candidates.js";
+import { Candidates } from "./candidates.js";
 import { draftChange } from "./change.js";
-import { declining, doubtOfDeclining, passedOver, replyWithoutQuery, vocabularyOf } from "./decline.js";
-import { NO_QUERY } from "./examples.js";
-import { type NextDraft, nextDrafts } from "./next-drafts.js";
-import { draftRequest, sqlIn } from "./prompt.js";
+import { discuss } from "./discuss.js";
+import { draftRequest } from "./prompt.js";
+import { rank } from "./rank.js";
 import { word } from "./wording.js";
 
-const MOST_DRAFTS = 4;
-/** For a follow-up, the query before it is a draft too, which mends may make fit. */
-const FROM_THE_TURN_BEFORE = 0.5;
-/** Another draft is written only if it could be less doubtful than the best by this much. */
-const WORTH_A_DRAFT = 1.1;
+const ONLY_READS = "Nothing was changed: a question can only read. Changes are made with edit.";
+const MOST_NAMED = 100;
 
 /**
- * For a model without tools. Its first draft is mended and reviewed, and if that leaves no doubt it is the answer.
- * Otherwise the next likeliest drafts are written, and the least doubtful of all is taken.
+ * For a model without tools, which writes one query at a time. If the model tells which tokens it passed over, its
+ * drafts are ranked. Any other is told what is doubted, and has the last word.
  */
 export async function runDrafts(task: Task): Promise<Finding> {
-  const { context, model, question } = task;
-  const { snapshot } = context;
-  if (!snapshot) throw context.cache.failure;
   if (task.write) return draftChange(task, task.write);
-  const plain = replyWithoutQuery(question, snapshot);
-  if (plain) return said(task, { answer: plain, results: [], warnings: [] });
-
-  const asked = await readQuestion(task, snapshot);
-  const vocabulary = vocabularyOf(task, asked, snapshot);
-  const candidates = new Candidates(context, asked);
-  const queue: NextDraft[] = [{ distance: 0, request: draftRequest(task) }];
-  let toDecline: number | undefined;
-  let best: Candidate | undefined;
-  if (asked.previous && goesOn(asked)) await candidates.add(asked.previous.text.sql, FROM_THE_TURN_BEFORE);
-
-  for (let drafts = 0; drafts < Math.min(MOST_DRAFTS, task.maxSteps); drafts++) {
-    const next = queue.sort((a, b) => a.distance - b.distance).shift();
-    const least = Math.min(best ? doubtOf(best) : Infinity, (toDecline ?? Infinity) + WORTH_A_DRAFT / 2);
-    if (!next || next.distance + WORTH_A_DRAFT > least) break;
-
-    const reply = await model.reply(next.request);
-    // A fragment may well run, and mean something else.
-    const sql = reply.cutOff ? undefined : sqlIn(reply.text);
-    const isQuery = sql !== undefined && sql.toUpperCase() !== NO_QUERY;
-    const candidate = isQuery ? await candidates.add(sql, next.distance) : undefined;
-    if (!reply.cutOff) toDecline ??= doubtOfDeclining(vocabulary, asked, sql ?? "", candidate);
-    best = await candidates.best(toDecline);
-    if (candidates.isSlow) break;
-    queue.push(...nextDrafts(next, reply, await complaintAbout(task, candidate), culpritsIn(candidate)));
-  }
-
-  if ((toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
-    return said(task, { answer: declining(vocabulary), results: [], warnings: [] });
-  }
-  if (!best?.success) throw stuck(best);
-  const answer = await word(task, best.success);
-  return said(task, {
-    answer,
-    results: [resultOf(best.success)],
-    warnings: [...passedOver(vocabulary, best.sql), ...warningsOf(best)],
-  });
-}
-
-function said({ context }: Task, finding: Finding): Finding {
-  context.emit({ type: "text", text: finding.answer });
+  const finding = await findAnswer(task);
+  task.context.emit({ type: "text", text: finding.answer });
   return finding;
 }
 
-async function complaintAbout({ context }: Task, candidate: Candidate | undefined): Promise<string> {
-  if (!candidate) return "That is no whole query for the question.";
-  if (candidate.error) return reportError(candidate.sql, candidate.error, context.privacy);
-  return candidate.suspicions.map(({ text }) => text).join(" ") || "That query finds nothing.";
+async function findAnswer(task: Task): Promise<Finding> {
+  const snapshot = requireSnapshot(task.context);
+  const only = (answer: string): Finding => ({ answer, results: [], warnings: [] });
+  // A reply that is begun with SELECT cannot speak of the schema.
+  if (asksForTables(task.question, snapshot)) return only(tableList(snapshot.tables.map(({ ref }) => ref)));
+
+  const question = await readQuestion(task, snapshot);
+  const candidates = new Candidates(task.context, question);
+  const request = draftRequest(task);
+  const first = await task.model.reply(request);
+  const outcome = await (first.forks ? rank : discuss)({ task, question, candidates, request, first });
+
+  const isChange = asksForAChange(task.question, snapshot);
+  if ("declined" in outcome) return only(isChange ? ONLY_READS : outcome.declined);
+  const { success, error, sql } = outcome.chosen ?? {};
+  if (!success) {
+    if (isChange || (error instanceof SqlSafetyError && error.code === "statement_refused")) return only(ONLY_READS);
+    const message = "The model wrote no query that runs. Rephrase, or try a larger model.";
+    throw new ModelError("model_stuck", error ? `${message}\n\n${sql}\n${error.message}` : message, { cause: error });
+  }
+  // In its own words, the model might claim the change.
+  const { answer, warnings } = await word({ ...task, wording: task.wording && !isChange }, success);
+  const results = [resultOf(success)];
+  return {
+    answer: isChange ? `${ONLY_READS} ${answer}` : answer,
+    results,
+    warnings: [...outcome.warnings, ...warnings],
+  };
 }
 
-function culpritsIn(candidate: Candidate | undefined): string[] {
-  const { error, sql = "", suspicions = [] } = candidate ?? {};
-  const position = error instanceof SqlExecutionError ? error.position : undefined;
-  const faulty = position ? /^[\w."]+/.exec([...sql].slice(position - 1).join(""))?.[0] : undefined;
-  return [...(faulty ? [faulty] : []), ...suspicions.flatMap(({ culprit }) => culprit ?? [])];
-}
-
-function warningsOf(best: Candidate): string[] {
-  const told = best.suspicions.filter(({ weight }) => weight >= 0.75 * LIKELY).map(({ text }) => text);
-  const isUnsure = told.length === 0 && doubtOf(best) >= 1.5;
-  return isUnsure ? ["The model was unsure of this query. Check that it asks what you meant."] : [...new Set(told)];
-}
-
-function stuck(best: Candidate | undefined): ModelError {
-  const why = best?.error ? `\n\n${best.sql}\n${best.error.message}` : "";
-  return new ModelError("model_stuck", `The model wrote no query that runs. Rephrase, or try a larger model.${why}`, {
-    cause: best?.error,
-  });
+function tableList(names: string[]): string {
+  const more = names.length > MOST_NAMED ? `, and ${names.length - MOST_NAMED} more` : "";
+  return `The tables and views are: ${names.slice(0, MOST_NAMED).join(", ") || "none"}${more}.`;
 }

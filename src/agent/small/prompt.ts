@@ -9,7 +9,8 @@ import type { Task } from "../task.js";
 import { type CuedExample, NO_QUERY, ratioExample, readExamples, writeExamples } from "./examples.js";
 
 const FENCE = "```";
-export const BEGUN_QUERY = `${FENCE}sql\nSELECT`;
+export const OPENING = `${FENCE}sql\n`;
+export const BEGUN_QUERY = `${OPENING}SELECT`;
 export const STOPS = [`\n${FENCE}`, ";\n"];
 const RECENT_TURNS = 3;
 const MENTIONS_TIME =
@@ -44,7 +45,7 @@ export function draftRequest({ briefing, question, past, context, write }: Task)
       ...[...particular, ...earlier.slice(-RECENT_TURNS)].flatMap(exchange),
       { role: "user", text: [question, ...hints.map((hint) => `(${hint})`)].join("\n") },
     ],
-    begin: write ? `${FENCE}sql\n` : BEGUN_QUERY,
+    begin: write ? OPENING : BEGUN_QUERY,
     stop: STOPS,
     maxTokens: 256,
     signal: context.gateway.bounds.signal,
@@ -63,16 +64,20 @@ function storedValues(matches: Match[], topic: string): string[] {
   });
 }
 
+export function fenced(sql: string): string {
+  return `${OPENING}${sql};\n${FENCE}`;
+}
+
 export function exchange({ question, sql }: Example): Message[] {
   return [
     { role: "user", text: question },
-    { role: "assistant", text: `${FENCE}sql\n${sql};\n${FENCE}` },
+    { role: "assistant", text: fenced(sql) },
   ];
 }
 
 /** The statement in a reply. A server that cannot have a reply begun for it may put words around the code. */
 export function sqlIn(reply: string): string | undefined {
-  const fenced = /```(?:[a-z]*[ \t]*\r?\n)?([\s\S]*?)(?:```|$)/i.exec(reply)?.[1];
+  const inside = /```(?:[a-z]*[ \t]*\r?\n)?([\s\S]*?)(?:```|$)/i.exec(reply)?.[1];
   const bare = /^\s*(select|with|insert|update|delete)\b/i.test(reply) ? reply : undefined;
-  return (fenced ?? bare)?.trim().replace(/;$/, "") || undefined;
+  return (inside ?? bare)?.trim().replace(/;$/, "") || undefined;
 }

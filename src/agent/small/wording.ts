@@ -1,9 +1,9 @@
-import { foundNothing } from "../../analysis/checks/values.js";
-import { unsupportedFigures } from "../../language/figures.js";
+import { foundNothing } from "../../analysis/checks/checks.js";
+import { centsToldAsUnits, inWholeUnits, unsupportedAmounts } from "../../language/money.js";
 import { stem, wordsOf } from "../../schema/words.js";
 import type { Success } from "../attempt.js";
 import { alwaysSection } from "../prompts.js";
-import type { Task } from "../task.js";
+import type { Finding, Task } from "../task.js";
 
 /** More than this is better read as a table. */
 const MOST = { rows: 3, listed: 5, characters: 400 };
@@ -17,19 +17,20 @@ const EXAMPLES = [
 ] as const;
 
 /** Has the model put a small result into words. If they stray from the result, it is stated plainly instead. */
-export async function word({ model, question, context, wording }: Task, success: Success): Promise<string> {
+export async function word(task: Task, success: Success): Promise<Pick<Finding, "answer" | "warnings">> {
+  const { model, question, context, wording } = task;
   const { rows, withheld, doubts } = success;
   const listing = rows.cells
     .map((row) => row.map((cell, at) => `${rows.columns[at]}: ${spoken(success, cell, at)}`).join(", "))
     .join("\n");
   const small = rows.cells.length <= MOST.rows && listing.length <= MOST.characters && !rows.truncated;
-  if (rows.cells.length === 0) return "The query found no rows.";
+  if (rows.cells.length === 0) return { answer: "The query found no rows.", warnings: [] };
   // The answer is replayed to the model in later turns, so it must not hold what is withheld.
   const found = `The query found ${rows.truncated ? "more than " : ""}${rows.cells.length} ${rows.cells.length === 1 ? "row" : "rows"}`;
-  if (withheld.includes(true)) return `${found}.`;
+  if (withheld.includes(true)) return { answer: `${found}.`, warnings: [] };
   const list = shortList(success);
   const plainly = small && rows.cells.length === 1 ? listing : list === undefined ? `${found}.` : `${found}: ${list}.`;
-  if (!small || !wording || (foundNothing(rows) && doubts.length > 0)) return plainly;
+  if (!small || !wording || (foundNothing(rows) && doubts.length > 0)) return { answer: plainly, warnings: [] };
 
   const reply = await model.reply({
     system: SYSTEM + alwaysSection(context.notes),
@@ -44,12 +45,17 @@ export async function word({ model, question, context, wording }: Task, success:
   // Each row must be there: by one of its values, or for a number by its whole part.
   const mentions = (cell: string | null): boolean =>
     !!cell && loose(text).includes(loose(cell).replace(/(?<=^-?\d+)\.\d+$/, ""));
-  const faithful = rows.cells.every((row) => row.some(mentions));
-  const invented = unsupportedFigures(text, { texts: [question, listing], results: [] });
+  const faithful = [rows, inWholeUnits(success).rows].some(({ cells }) => cells.every((row) => row.some(mentions)));
+  const invented = unsupportedAmounts(text, {
+    texts: [question, listing],
+    results: success.cents?.includes(true) ? [success] : [],
+  });
+  const inCents = centsToldAsUnits(text, question, [success]);
   // A small model respells names.
   const given = new Set(wordsOf(`${question} ${listing}`).map(stem));
   const respelt = wordsOf(text.match(/(?<= )\p{Lu}\p{L}+/gu)?.join(" ") ?? "").some((word) => !given.has(stem(word)));
-  return !reply.cutOff && faithful && !respelt && invented.length === 0 ? text : plainly;
+  const isSound = !reply.cutOff && faithful && !respelt && invented.length === 0 && !inCents;
+  return { answer: isSound ? text : plainly, warnings: inCents ? [inCents] : [] };
 }
 
 /** "Tern (12), Auk (15)", for a result that is short enough to be told so. */

@@ -1,11 +1,12 @@
 import type { FuncCall } from "libpg-query";
 import { insertion, isWithin } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
-import type { Block } from "../binder.js";
-import { type Mend, partsOf, type Site, spanOf } from "./site.js";
+import type { Block } from "../block.js";
+import type { Rewrite } from "../doubt.js";
+import { partsOf, type Site, spanOf } from "./site.js";
 
 /** A column that is neither grouped nor aggregated, or an aggregate in WHERE. */
-export function mendGrouping(site: Site): Mend | undefined {
+export function mendGrouping(site: Site): Rewrite | undefined {
   const column = site.find("ColumnRef");
   if (column) {
     const { select, from, where, group } = site.text.clauses(column.block.start);
@@ -21,7 +22,7 @@ export function mendGrouping(site: Site): Mend | undefined {
 }
 
 /** `HAVING count(*) = (SELECT max(count(*)) …)`: other databases let aggregates nest. */
-function unnested({ text }: Site, block: Block, inner: FuncCall): Mend | undefined {
+function unnested({ text }: Site, block: Block, inner: FuncCall): Rewrite | undefined {
   const outer = block.own("FuncCall").find((call) => as(call.args?.[0], "FuncCall") === inner);
   const name = nameParts(outer?.funcname).at(-1) ?? "";
   const ranked = block.outer?.select.groupClause ? block.outer : block;
@@ -36,7 +37,7 @@ function unnested({ text }: Site, block: Block, inner: FuncCall): Mend | undefin
   return { splices, why: `${name}(${figure}) became an order and a limit.`, guessed: true };
 }
 
-function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefined {
+function outOfWhere({ text }: Site, block: Block, call: FuncCall): Rewrite | undefined {
   const { from, where, group, having } = text.clauses(block.start);
   if (!from || !where || !block.own("FuncCall", block.select.whereClause).includes(call)) return undefined;
   const span = text.call(call.location ?? 0);
@@ -64,7 +65,7 @@ function outOfWhere({ text }: Site, block: Block, call: FuncCall): Mend | undefi
 }
 
 /** `HAVING total > 1`, where `total` names an output. */
-export function mendOutputName(site: Site): Mend | undefined {
+export function mendOutputName(site: Site): Rewrite | undefined {
   const { block, node } = site.find("ColumnRef") ?? {};
   if (!block || node?.fields?.length !== 1) return undefined;
   const { name } = partsOf(node);

@@ -3,12 +3,14 @@ import type { ColumnRef } from "libpg-query";
 import { isPartOf, keyOf } from "../../schema/naming.js";
 import { columnOf, type Table } from "../../schema/snapshot.js";
 import { singular, termsOf, wordsOf } from "../../schema/words.js";
+import { conjuncts, equality } from "../../sql/expressions.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
-import { type Block, conjuncts, equality, type Source } from "../binder.js";
+import type { Block, FromItem } from "../block.js";
+import type { Rewrite } from "../doubt.js";
 import { joinHolding, rejoin, shortestRoutes, stepsOf } from "./joins.js";
-import { type Mend, partsOf, type Site, spanOf } from "./site.js";
+import { partsOf, type Site, spanOf } from "./site.js";
 
 const squash = (name: string): string => wordsOf(name).map(singular).join("");
 
@@ -40,7 +42,7 @@ function resembles(written: string, real: string): boolean {
   return contains(a, b) || contains(b, a) || distance(a, b) <= Math.min(a.length, b.length) / 3;
 }
 
-export function mendTable(site: Site): Mend | undefined {
+export function mendTable(site: Site): Rewrite | undefined {
   const range = site.find("RangeVar")?.node;
   if (!range?.relname) return undefined;
   const { relname, schemaname } = range;
@@ -59,7 +61,7 @@ export function mendTable(site: Site): Mend | undefined {
   };
 }
 
-export function mendColumn(site: Site): Mend | undefined {
+export function mendColumn(site: Site): Rewrite | undefined {
   const { block, node } = site.find("ColumnRef") ?? {};
   if (!block || !node) return undefined;
   const { alias, name } = partsOf(node);
@@ -68,7 +70,11 @@ export function mendColumn(site: Site): Mend | undefined {
   const named = block.sources.filter((source) => source.alias === alias || source.table?.name === alias);
   const meant = named.length > 0 ? named : block.sources;
 
-  function rename(sources: Source[], fits: (real: string, table: Table) => boolean, guessed = false): Mend | undefined {
+  function rename(
+    sources: FromItem[],
+    fits: (real: string, table: Table) => boolean,
+    guessed = false,
+  ): Rewrite | undefined {
     const found = sources.flatMap((source) =>
       (source.table?.columns ?? [])
         .filter((column) => fits(column.name, source.table as Table))
@@ -103,7 +109,7 @@ export function mendColumn(site: Site): Mend | undefined {
 }
 
 /** `name` or `singer_name`, for a column of a table that was not joined. The question may say which of several. */
-function joinNamed({ snapshot, text, topic }: Site, reference: ColumnRef): Mend | undefined {
+function joinNamed({ snapshot, text, topic }: Site, reference: ColumnRef): Rewrite | undefined {
   const { name } = partsOf(reference);
   const found = snapshot.tables
     .filter(({ kind }) => kind === "table")
@@ -123,7 +129,12 @@ function joinNamed({ snapshot, text, topic }: Site, reference: ColumnRef): Mend 
 }
 
 /** The column is in a table that was not joined. */
-function joinFor(site: Site, block: Block, reference: ColumnRef, wanted: (table: Table) => boolean): Mend | undefined {
+function joinFor(
+  site: Site,
+  block: Block,
+  reference: ColumnRef,
+  wanted: (table: Table) => boolean,
+): Rewrite | undefined {
   const { name } = partsOf(reference);
   const isSpoken = (table: Table): boolean =>
     wanted(table) && site.topic.some((word) => squash(word) === squash(table.name));
@@ -162,7 +173,7 @@ function joinFor(site: Site, block: Block, reference: ColumnRef, wanted: (table:
 }
 
 /** `name = "Alder"`: other databases take that for a string. */
-function asLiteral(site: Site, block: Block, reference: ColumnRef): Mend | undefined {
+function asLiteral(site: Site, block: Block, reference: ColumnRef): Rewrite | undefined {
   const span = spanOf(site.text, reference);
   const compared = block.own("A_Expr").some(({ rexpr }) => block.own("ColumnRef", rexpr).includes(reference));
   if (!compared || reference.fields?.length !== 1 || !site.text.slice(span).startsWith('"')) return undefined;
@@ -170,7 +181,7 @@ function asLiteral(site: Site, block: Block, reference: ColumnRef): Mend | undef
   return { splices: [{ ...span, text }], why: `${text} is a value, not a column.`, guessed: true };
 }
 
-export function mendAmbiguous(site: Site): Mend | undefined {
+export function mendAmbiguous(site: Site): Rewrite | undefined {
   const { block, node } = site.find("ColumnRef") ?? {};
   const [first, ...others] = block && node ? block.holders(partsOf(node).name) : [];
   if (!block || !node || !first) return undefined;

@@ -1,14 +1,12 @@
 import type { SqlExecutionError } from "../../errors.js";
 import type { Snapshot } from "../../schema/snapshot.js";
-import { fold } from "../../schema/words.js";
 import type { Statement } from "../../sql/parse.js";
-import { quoteText } from "../../sql/quote.js";
-import { SqlText } from "../../sql/text.js";
-import { type Absent, gapBetween } from "../checks/values.js";
+import type { SqlText } from "../../sql/text.js";
+import type { Rewrite } from "../doubt.js";
 import { mendGrouping, mendOutputName } from "./grouping.js";
 import { mendRepeatedTable } from "./joins.js";
 import { mendAmbiguous, mendColumn, mendTable } from "./names.js";
-import { type Mend, Site } from "./site.js";
+import { Site } from "./site.js";
 import { mendKeyAsName, mendLabel, mendTypes } from "./types.js";
 
 export interface Repair {
@@ -19,7 +17,7 @@ export interface Repair {
   guessed: boolean;
 }
 
-const BY_SQLSTATE: Record<string, ((site: Site) => Mend | undefined)[]> = {
+const BY_SQLSTATE: Record<string, ((site: Site) => Rewrite | undefined)[]> = {
   "42P01": [mendTable, mendColumn],
   "42703": [mendOutputName, mendColumn],
   "42702": [mendAmbiguous],
@@ -46,33 +44,6 @@ export function mendError(
   return undefined;
 }
 
-/** Respells a literal that one stored value equals but for case or, as a guess, nearly equals. */
-export function mendSpelling(statement: Statement, absent: Absent[]): Repair | undefined {
-  for (const { literal, value, nearest, operator } of absent.filter((filter) => filter.operator !== "ILIKE")) {
-    const text = new SqlText(statement.text);
-    if (operator === "LIKE") {
-      const like = text.tokens.findLast((token) => token.start < (literal.location ?? 0));
-      const found = nearest.some((stored) => fold(stored).includes(fold(value).replace(/^%|%$/g, "")));
-      if (!like || !found || !/^like$/i.test(like.text)) continue;
-      return applied(text, {
-        splices: [{ ...like, text: "ILIKE" }],
-        why: `${quoteText(value)} matches only in another case.`,
-        guessed: true,
-      });
-    }
-    const same = nearest.filter((stored) => stored.toLowerCase() === value.toLowerCase());
-    const close = nearest.filter((stored) => gapBetween(value, stored) <= 0.34);
-    const [stored, ...others] = same.length > 0 ? same : close;
-    if (stored === undefined || others.length > 0) continue;
-    return applied(text, {
-      splices: [{ ...text.span(literal.location), text: quoteText(stored) }],
-      why: `No row has ${quoteText(value)}; the stored value is ${quoteText(stored)}.`,
-      guessed: same.length === 0,
-    });
-  }
-  return undefined;
-}
-
-export function applied(text: SqlText, { splices, why, guessed = false }: Mend): Repair {
+export function applied(text: SqlText, { splices, why, guessed = false }: Rewrite): Repair {
   return { sql: text.spliced(...splices), why, guessed };
 }

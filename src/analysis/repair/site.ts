@@ -2,9 +2,10 @@ import type { ColumnRef } from "libpg-query";
 import type { SqlExecutionError } from "../../errors.js";
 import type { Snapshot } from "../../schema/snapshot.js";
 import type { Statement } from "../../sql/parse.js";
-import { type Span, type Splice, SqlText } from "../../sql/text.js";
+import { type Span, SqlText } from "../../sql/text.js";
 import { type NodeOf, type NodeType, nameParts } from "../../sql/tree.js";
-import { type Block, blocksOf } from "../binder.js";
+import { bind } from "../binder.js";
+import type { Block } from "../block.js";
 
 /** The place in a statement that an error points at. */
 export class Site {
@@ -20,7 +21,7 @@ export class Site {
     readonly topic: string[] = [],
   ) {
     this.text = new SqlText(statement.text);
-    this.blocks = blocksOf(statement.tree, snapshot);
+    this.blocks = bind(statement.tree, snapshot).blocks;
     this.offset = error.position ? this.text.offsetOf(error.position) : -1;
   }
 
@@ -32,13 +33,6 @@ export class Site {
     }
     return undefined;
   }
-}
-
-/** A change to a statement. It is `guessed` if the schema would also allow another reading. */
-export interface Mend {
-  splices: Splice[];
-  why: string;
-  guessed?: boolean;
 }
 
 export function partsOf(reference: ColumnRef): { alias: string | undefined; name: string } {

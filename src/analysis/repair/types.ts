@@ -3,17 +3,17 @@ import { fold } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
-import { blockFor } from "../binder.js";
 import { filtersOf } from "../checks/values.js";
+import type { Rewrite } from "../doubt.js";
 import { joinHolding, rejoin } from "./joins.js";
-import { type Mend, type Site, spanOf } from "./site.js";
+import { type Site, spanOf } from "./site.js";
 
 /** An operator or a function that does not exist for these types. */
-export function mendTypes(site: Site): Mend | undefined {
+export function mendTypes(site: Site): Rewrite | undefined {
   return mendOperator(site) ?? mendCall(site);
 }
 
-function mendOperator(site: Site): Mend | undefined {
+function mendOperator(site: Site): Rewrite | undefined {
   const { block, node } = site.find("A_Expr") ?? {};
   if (!block || !node) return undefined;
   const [left, right] = [block.column(node.lexpr), block.column(node.rexpr)];
@@ -22,7 +22,7 @@ function mendOperator(site: Site): Mend | undefined {
 
   const reference = as(node.lexpr, "ColumnRef");
   if (!left || !reference) return undefined;
-  const inner = blockFor(site.blocks, as(node.rexpr, "SubLink")?.subselect);
+  const inner = block.subquery(as(node.rexpr, "SubLink")?.subselect);
   const given = inner?.own("ColumnRef", inner.select.targetList)[0];
   if (given && inner.holders(left.column.name).length > 0 && inner.resolve(given)?.column !== left.column) {
     const splices = [{ ...spanOf(site.text, given), text: quoteName(left.column.name) }];
@@ -46,7 +46,7 @@ function mendOperator(site: Site): Mend | undefined {
   return { splices: [insertion(end, "::numeric")], why, guessed: true };
 }
 
-function mendCall({ text, ...site }: Pick<Site, "text" | "blocks" | "offset">): Mend | undefined {
+function mendCall({ text, ...site }: Pick<Site, "text" | "blocks" | "offset">): Rewrite | undefined {
   const call = site.blocks.flatMap((block) => block.own("FuncCall")).find(({ location }) => location === site.offset);
   const name = nameParts(call?.funcname).at(-1) ?? "";
   if (!call?.args) return undefined;
@@ -63,7 +63,7 @@ function mendCall({ text, ...site }: Pick<Site, "text" | "blocks" | "offset">): 
 }
 
 /** `customer_id = 'Alder'`: the name is in the table that the key refers to. */
-export function mendKeyAsName(site: Site): Mend | undefined {
+export function mendKeyAsName(site: Site): Rewrite | undefined {
   for (const block of site.blocks) {
     const test = block.own("A_Expr").find(({ rexpr }) => as(rexpr, "A_Const")?.location === site.offset);
     const [reference, bound] = [as(test?.lexpr, "ColumnRef"), block.column(test?.lexpr)];
@@ -82,7 +82,7 @@ export function mendKeyAsName(site: Site): Mend | undefined {
 }
 
 /** `'PAID'`, where the enum has `paid`. */
-export function mendLabel(site: Site): Mend | undefined {
+export function mendLabel(site: Site): Rewrite | undefined {
   const filter = site.blocks.flatMap(filtersOf).find(({ literal }) => literal.location === site.offset);
   const [label, ...others] = filter?.column.labels?.filter((real) => fold(real) === fold(filter.value)) ?? [];
   if (!filter || label === undefined || others.length > 0) return undefined;

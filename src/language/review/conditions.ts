@@ -1,12 +1,11 @@
 import type { A_Expr } from "libpg-query";
-import { conjuncts, equality } from "../../analysis/binder.js";
-import type { Mend } from "../../analysis/repair/site.js";
+import { type Doubt, GRAVE, LIKELY, type Rewrite } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
 import { keyOf } from "../../schema/naming.js";
+import { conjuncts, equality, operatorOf } from "../../sql/expressions.js";
 import { quoteName } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, numbersIn } from "./asked.js";
-import { operatorOf, type Query } from "./query.js";
-import { GRAVE, LIKELY, type Suspicion } from "./suspicion.js";
+import { numbersIn, type Question } from "../question.js";
 
 // What a question says about comparing and excluding, set against its query's conditions.
 
@@ -28,12 +27,12 @@ const COMPARISONS: [RegExp, string][] = [
   [/((less|fewer|smaller|lower|shorter|lighter|earlier|cheaper) than|under|below|(?<!or )before) #/, "<"],
 ];
 
-export function comparisons({ prose, numbers }: Asked, query: Query): Suspicion[] {
+export function comparisons({ prose, numbers }: Question, query: Query): Doubt[] {
   if (NEGATION.test(prose.replace(/not (\w+ )?more than/, "")) || /not in|except/.test(query.outline)) return [];
   const tests = query.blocks
     .flatMap((block) => block.own("A_Expr"))
     .filter((test) => /^([<>]=?|=)$/.test(operatorOf(test)));
-  return numbers.flatMap(({ written, values }): Suspicion[] => {
+  return numbers.flatMap(({ written, values }): Doubt[] => {
     const marked = prose.replace(new RegExp(`(age |year |\\$)?\\b${written.replace(".", "\\.")}\\b`), "#");
     const wanted = COMPARISONS.find(([phrase]) => phrase.test(marked))?.[1];
     const [test, ...others] = tests.filter(({ rexpr }) => {
@@ -43,19 +42,23 @@ export function comparisons({ prose, numbers }: Asked, query: Query): Suspicion[
     if (!wanted || !test || others.length > 0 || operatorOf(test) === wanted) return [];
     const text = `The question asks for ${wanted} ${written}, and the query tests for ${operatorOf(test)}.`;
     return [
-      { weight: GRAVE, text, mends: [{ splices: [{ ...query.text.span(test.location), text: wanted }], why: text }] },
+      {
+        weight: GRAVE,
+        text,
+        suggestions: [{ splices: [{ ...query.text.span(test.location), text: wanted }], why: text }],
+      },
     ];
   });
 }
 
-export function missingComparison({ prose, numbers }: Asked, query: Query): Suspicion[] {
+export function missingComparison({ prose, numbers }: Question, query: Query): Doubt[] {
   const phrase = /\b(?!other|rather)(more|less|\w+er) than\b|\b(above|below) (the )?average\b/.exec(prose)?.[0];
   if (!phrase || numbers.length > 0 || /[<>]|\bbetween\b/.test(query.outline.replaceAll("<>", ""))) return [];
   return [{ weight: LIKELY, text: `The question says "${phrase}", and the query compares nothing so.` }];
 }
 
 /** "In Bergen or longer than 10", where the query demands both. */
-export function alternatives({ prose }: Asked, query: Query): Suspicion[] {
+export function alternatives({ prose }: Question, query: Query): Doubt[] {
   const { top, text } = query;
   const bare = prose.replace(/\bor (more|less|fewer|above|below|after|before|equal|not|her|she|\w+er)\b/g, "");
   if (!top || !/\bor\b/.test(bare) || /\b(or|union|in|any|not)\b/.test(query.outline) || NEGATION.test(prose))
@@ -67,14 +70,14 @@ export function alternatives({ prose }: Asked, query: Query): Suspicion[] {
   const splice = having
     ? query.replacement(`${text.spliced(...query.without(having))} UNION ${text.spliced(query.where([]))}`)
     : query.where([conditions.join(" OR ")]);
-  return [{ weight: LIKELY, text: why, mends: [{ splices: [splice], why }] }];
+  return [{ weight: LIKELY, text: why, suggestions: [{ splices: [splice], why }] }];
 }
 
-export function negation({ prose, given, isEnglish }: Asked, query: Query): Suspicion[] {
+export function negation({ prose, given, isEnglish }: Question, query: Query): Doubt[] {
   const negates = NEGATED.test(query.outline.replaceAll("is not null", ""));
   if (NEGATION.test(prose) && !negates && !/[<>]|'[fn]\w*'/i.test(query.text.sql)) {
     const text = "The question excludes something, and the query does not.";
-    return [{ weight: GRAVE, text, mends: [excluded(query, text), flipped(query, text)] }];
+    return [{ weight: GRAVE, text, suggestions: [excluded(query, text), flipped(query, text)] }];
   }
   const not = query.text.tokens.find(
     ({ text }, at, all) => /^not$/i.test(text) && /^(in|exists)$/i.test(all[at + 1]?.text ?? ""),
@@ -86,7 +89,7 @@ export function negation({ prose, given, isEnglish }: Asked, query: Query): Susp
     !/\b(only|un\w+ed|missing|lack|outside|absent|yet|but)/.test(given)
   ) {
     const text = "The query excludes rows, though the question does not ask for that.";
-    return [{ weight: GRAVE, text, culprit: "NOT", mends: [{ splices: query.without(not), why: text }] }];
+    return [{ weight: GRAVE, text, culprit: "NOT", suggestions: [{ splices: query.without(not), why: text }] }];
   }
   // "Has no cat" is not "has something other than a cat".
   const unequal = query.top
@@ -98,17 +101,17 @@ export function negation({ prose, given, isEnglish }: Asked, query: Query): Susp
   if (!unequal || !subject || tested === subject || !toMany || /other than/.test(prose) || !NEGATION.test(prose))
     return [];
   const text = `The query also finds rows of ${subject.ref} that have what the question excludes, among other things.`;
-  return [{ weight: LIKELY, text, mends: [excluded(query, text, unequal)] }];
+  return [{ weight: LIKELY, text, suggestions: [excluded(query, text, unequal)] }];
 }
 
-function flipped(query: Query, why: string): Mend | undefined {
+function flipped(query: Query, why: string): Rewrite | undefined {
   const [test, ...others] = query.top?.own("A_Expr", query.top.select.whereClause ?? []) ?? [];
   if (!test || others.length > 0 || operatorOf(test) !== "=" || test.kind !== "AEXPR_OP") return undefined;
   return { splices: [{ ...query.text.span(test.location), text: "<>" }], why };
 }
 
 /** The rows of the first table shown that the query's joins and conditions do not find. */
-function excluded(query: Query, why: string, unequal?: A_Expr): Mend | undefined {
+function excluded(query: Query, why: string, unequal?: A_Expr): Rewrite | undefined {
   const { top, text } = query;
   const { from, where, group } = query.clauses();
   const shown =
@@ -140,7 +143,7 @@ function excluded(query: Query, why: string, unequal?: A_Expr): Mend | undefined
 }
 
 /** No row is both `a = 1 AND a = 2`. "Both" asks for what two queries have in common, which OR does not give either. */
-export function contradictions({ prose }: Asked, query: Query): Suspicion[] {
+export function contradictions({ prose }: Question, query: Query): Doubt[] {
   const { top, text } = query;
   const spans = query.conditions();
   const isBoth = /\bboth\b/.test(prose);
@@ -156,7 +159,7 @@ export function contradictions({ prose }: Asked, query: Query): Suspicion[] {
   };
   const [a, b] = tests.flatMap((_, a) => tests.flatMap((_, b) => (clash(a, b) ? [[a, b]] : [])))[0] ?? [];
   const written = spans.map((span) => text.slice(span));
-  const common = (...sides: string[][]): Mend => {
+  const common = (...sides: string[][]): Rewrite => {
     const [first, second] = sides.map((side) => text.spliced(query.where(side)));
     return { splices: [query.replacement(`${first} INTERSECT ${second}`)], why };
   };
@@ -169,7 +172,7 @@ export function contradictions({ prose }: Asked, query: Query): Suspicion[] {
       {
         weight: GRAVE,
         text: why,
-        mends: /\b(or|either)\b/.test(prose) || query.aggregates.length > 0 ? [either] : [both],
+        suggestions: /\b(or|either)\b/.test(prose) || query.aggregates.length > 0 ? [either] : [both],
       },
     ];
   }
@@ -180,5 +183,7 @@ export function contradictions({ prose }: Asked, query: Query): Suspicion[] {
   const isEither = or?.boolop === "OR_EXPR" && or.args?.length === 2 && or.args.every((side) => equality(side));
   const sides =
     list?.length === 2 ? [`${column} = ${first}`, `${column} = ${second}`] : isEither ? written[0].split(/ or /i) : [];
-  return sides.length === 2 ? [{ weight: LIKELY, text: why, mends: [common(...sides.map((side) => [side]))] }] : [];
+  return sides.length === 2
+    ? [{ weight: LIKELY, text: why, suggestions: [common(...sides.map((side) => [side]))] }]
+    : [];
 }

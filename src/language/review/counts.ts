@@ -1,11 +1,12 @@
-import { type Mend, spanOf } from "../../analysis/repair/site.js";
+import { type Doubt, GRAVE, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
+import { spanOf } from "../../analysis/repair/site.js";
 import { isKey, isPartOf, namesColumn, spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { stem, termsOf } from "../../schema/words.js";
+import { nameOf } from "../../sql/expressions.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, wordsAfter } from "./asked.js";
-import { nameOf, type Query } from "./query.js";
-import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import { type Question, wordsAfter } from "../question.js";
 
 // What a question says about counting, set against what its query does.
 
@@ -41,7 +42,7 @@ function countedAfter(prose: string, cue: RegExp, query: Query): { namesTable: b
 }
 
 /** "The most miles" is a sum, where a column holds the miles. */
-export function countsForSum({ prose }: Asked, query: Query): Suspicion[] {
+export function countsForSum({ prose }: Question, query: Query): Doubt[] {
   const { held } = countedAfter(prose, COUNT.test(prose) ? COUNT : /\b(most|fewest|least|by)\b/, query);
   const counts = query.calls("count");
   const isTaken = ([, column]: [Table, Column]): boolean =>
@@ -49,27 +50,27 @@ export function countsForSum({ prose }: Asked, query: Query): Suspicion[] {
   const isGrouping = /\b(different|distinct|unique|common|frequent|popular)\b/.test(prose);
   if (counts.length === 0 || held.length === 0 || held.some(isTaken) || isGrouping) return [];
   const text = `The query counts rows, though ${held[0]?.[1].name} seems to hold the number that is asked for.`;
-  const mends = held.map(([table, column]) => ({
+  const suggestions = held.map(([table, column]) => ({
     splices: counts.map((call) => ({
       ...query.text.call(call.location ?? 0),
       text: `sum(${query.nameFor(table, column)})`,
     })),
     why: text,
   }));
-  return [{ weight: LIKELY, text, mends }];
+  return [{ weight: LIKELY, text, suggestions }];
 }
 
-export function counting({ prose }: Asked, query: Query): Suspicion[] {
+export function counting({ prose }: Question, query: Query): Doubt[] {
   if (!COUNT.test(prose) || query.calls("count", "sum").length > 0) return [];
   const { namesTable, held } = countedAfter(prose, COUNT, query);
   if (held.some(([, column]) => query.columns.includes(column))) return [];
   const measures = query.uses.filter(({ table, column }) => column.family === "number" && !isKey(table, column));
   if (measures.some(({ column }) => /num|count|qty|quantity|total/i.test(column.name))) return [];
   const text = "The question asks for a number of things, and the query counts nothing.";
-  return [{ weight: namesTable ? GRAVE : SLIGHT, text, mends: [counted(prose, query, text)] }];
+  return [{ weight: namesTable ? GRAVE : SLIGHT, text, suggestions: [counted(prose, query, text)] }];
 }
 
-function counted(prose: string, query: Query, why: string): Mend | undefined {
+function counted(prose: string, query: Query, why: string): Rewrite | undefined {
   const { top, outputs } = query;
   if (!top || query.aggregates.length > 0) return undefined;
   if (/\b(each|per|every)\b/.test(prose) || top.select.groupClause)
@@ -86,7 +87,7 @@ function counted(prose: string, query: Query, why: string): Mend | undefined {
 }
 
 /** "How many different…" */
-export function countingKinds({ prose }: Asked, query: Query): Suspicion[] {
+export function countingKinds({ prose }: Question, query: Query): Doubt[] {
   const cue = /\b(how many|number of|count( the)?) (different|distinct|unique)\b/;
   const count = query.aggregates.find((call) => nameOf(call) === "count");
   if (!count || !cue.test(prose) || query.outline.includes("distinct")) return [];
@@ -98,9 +99,9 @@ export function countingKinds({ prose }: Asked, query: Query): Suspicion[] {
       .map((column) => query.nameFor(table, column)),
   );
   const argument = as(count.args?.[0], "ColumnRef");
-  const mends = [...(argument ? [query.text.slice(spanOf(query.text, argument))] : []), ...kinds].map((name) => ({
+  const suggestions = [...(argument ? [query.text.slice(spanOf(query.text, argument))] : []), ...kinds].map((name) => ({
     splices: [{ ...query.text.call(count.location ?? 0), text: `count(DISTINCT ${name})` }],
     why: text,
   }));
-  return mends.length > 0 ? [{ weight: LIKELY, text, mends }] : [];
+  return suggestions.length > 0 ? [{ weight: LIKELY, text, suggestions }] : [];
 }

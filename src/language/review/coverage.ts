@@ -1,4 +1,6 @@
-import { type Mend, spanOf } from "../../analysis/repair/site.js";
+import { type Doubt, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import type { Query, Use } from "../../analysis/query.js";
+import { spanOf } from "../../analysis/repair/site.js";
 import {
   isKey,
   isPartOf,
@@ -13,10 +15,8 @@ import type { Column, Table } from "../../schema/snapshot.js";
 import { singular, stem, termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, isQueryWord } from "./asked.js";
+import { isQueryWord, type Question } from "../question.js";
 import { NEGATION } from "./conditions.js";
-import type { Query, Use } from "./query.js";
-import { LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // The tables and columns that a question names should be in its query.
 
@@ -25,7 +25,7 @@ function within({ tables }: Query): Table[] {
   return [...new Set([...tables, ...tables.flatMap((table) => table.links.map((link) => link.to))])];
 }
 
-export function uncovered(asked: Asked, query: Query): Suspicion[] {
+export function uncovered(asked: Question, query: Query): Doubt[] {
   const { columns, tables, snapshot } = query;
   const used = [...tables, ...columns].map(({ name }) => name);
   const described = new Set(columns.flatMap(({ comment = "" }) => termsOf(comment)));
@@ -57,15 +57,15 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
       .map((column) => ({ table, column })),
   );
   const unnamed = query.uses.filter((use) => !isAccountedFor(asked, use));
-  const ofColumns = [...new Set(missed.map(({ column }) => column.name))].map((name): Suspicion => {
+  const ofColumns = [...new Set(missed.map(({ column }) => column.name))].map((name): Doubt => {
     const text = `The question seems to speak of ${name}, which the query does not use.`;
-    const mends = missed
+    const suggestions = missed
       .filter(({ column }) => column.name === name)
       .flatMap(({ table, column }) => [
         ...swaps(query, unnamed, table, column, text),
         ...(mayShow(table) ? [{ splices: [query.withOutput(query.nameFor(table, column))], why: text }] : []),
       ]);
-    return { weight: 1.5 * SLIGHT, text, mends };
+    return { weight: 1.5 * SLIGHT, text, suggestions };
   });
   const ofTables = snapshot.tables
     .filter(
@@ -74,7 +74,7 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
     )
     .filter((table) => !missed.some((miss) => miss.table === table || miss.column.name === table.name))
     .filter((table) => !query.uses.some((use) => referredBy(use) === table))
-    .map((table): Suspicion => {
+    .map((table): Doubt => {
       const text = `The question seems to speak of ${table.ref}, which the query does not use.`;
       // Rows that refer to it can stand for it.
       return { weight: within(query).includes(table) ? SLIGHT / 2 : 1.5 * SLIGHT, text };
@@ -85,12 +85,12 @@ export function uncovered(asked: Asked, query: Query): Suspicion[] {
       .own("NullTest")
       .some(({ arg, nulltesttype }) => as(arg, "ColumnRef") === reference && nulltesttype === "IS_NULL");
     const dropped = isNullTest && !NEGATION.test(asked.given) && query.withoutConditionAt(reference.location, block);
-    return { weight: SLIGHT / 2, text, mends: dropped ? [{ splices: [dropped], why: text }] : [] };
+    return { weight: SLIGHT / 2, text, suggestions: dropped ? [{ splices: [dropped], why: text }] : [] };
   });
   return [...ofColumns, ...ofTables.slice(0, 2), ...(asked.isEnglish ? stray : [])];
 }
 
-function isAccountedFor({ given, matches }: Asked, { table, column }: Use): boolean {
+function isAccountedFor({ given, matches }: Question, { table, column }: Use): boolean {
   const words = wordsOf(given).filter((word) => word.length > 1);
   return (
     isKey(table, column) ||
@@ -101,7 +101,7 @@ function isAccountedFor({ given, matches }: Asked, { table, column }: Use): bool
 }
 
 /** Puts a column that the question names in the place of one that it does not. */
-function swaps(query: Query, unnamed: Use[], table: Table, column: Column, why: string): Mend[] {
+function swaps(query: Query, unnamed: Use[], table: Table, column: Column, why: string): Rewrite[] {
   const alike = [...new Set(unnamed.map((use) => use.column))].filter(
     ({ family }) => family === column.family || column.family === "number",
   );
@@ -114,7 +114,7 @@ function swaps(query: Query, unnamed: Use[], table: Table, column: Column, why: 
 }
 
 /** "All information about the boats" is every column. */
-export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
+export function wholeRows({ prose }: Question, query: Query): Doubt[] {
   const { top, outputs, snapshot } = query;
   const word = /\b(?<=(?:all|the|show|list|find|give|me|full|their) )(info|information|details|everything)\b/.exec(
     prose,
@@ -127,11 +127,11 @@ export function wholeRows({ prose }: Asked, query: Query): Suspicion[] {
   const star = top.sources.length > 1 ? `${quoteName(source.alias)}.*` : "*";
   const isAlone = outputs.every(({ val }) => top.column(val)?.source === source);
   const splice = isAlone ? { ...query.clauses().select, text: star } : query.withOutput(star);
-  return [{ weight: SLIGHT, text, mends: [{ splices: [splice], why: text }] }];
+  return [{ weight: SLIGHT, text, suggestions: [{ splices: [splice], why: text }] }];
 }
 
 /** Someone who asks which customer wants the whole name. */
-export function halfNames({ prose, isEnglish }: Asked, query: Query): Suspicion[] {
+export function halfNames({ prose, isEnglish }: Question, query: Query): Doubt[] {
   const [half, ...others] = query.shown.filter(({ column }) => isPartOfAName(column));
   const parts = half?.table.columns.filter(isPartOfAName) ?? [];
   const reference = query.uses.find((use) => use.column === half?.column && query.isListed(use))?.reference;
@@ -146,21 +146,25 @@ export function halfNames({ prose, isEnglish }: Asked, query: Query): Suspicion[
     isFixed || /(by|,) \d/.test(query.outline)
       ? query.withOutput(query.nameFor(half.table, other))
       : { ...spanOf(query.text, reference), text: names };
-  return [{ weight: SLIGHT, text, mends: [{ splices: [splice], why: text }] }];
+  return [{ weight: SLIGHT, text, suggestions: [{ splices: [splice], why: text }] }];
 }
 
 /** Someone who asks which customer wants a name, and not only a key. */
-export function bareKeys({ words, isEnglish }: Asked, query: Query): Suspicion[] {
+export function bareKeys({ words, isEnglish }: Question, query: Query): Doubt[] {
   const { shown } = query;
   if (!isEnglish || words.some((word) => /^(id|code|key)s?$/.test(word))) return [];
-  return shown.flatMap((bound): Suspicion[] => {
+  return shown.flatMap((bound): Doubt[] => {
     const owner = referredBy(bound) ?? (String(bound.table.primaryKey) === bound.column.name ? bound.table : undefined);
     const label = owner && labelOf(owner);
     if (!owner || !label || label === bound.column || bound.column.family !== "number") return [];
     if (shown.some(({ table, column }) => table === owner && column.family === "text")) return [];
     const text = `A key alone does not say which row of ${owner.ref} is meant.`;
     return [
-      { weight: LIKELY / 2, text, mends: [{ splices: [query.withOutput(query.nameFor(owner, label))], why: text }] },
+      {
+        weight: LIKELY / 2,
+        text,
+        suggestions: [{ splices: [query.withOutput(query.nameFor(owner, label))], why: text }],
+      },
     ];
   });
 }

@@ -1,11 +1,11 @@
+import { type Doubt, GRAVE, LIKELY, SLIGHT } from "../../analysis/doubt.js";
+import type { Query, Use } from "../../analysis/query.js";
 import { spells } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { fold } from "../../schema/words.js";
 import { insertion, isWithin } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import type { Asked } from "./asked.js";
-import type { Query, Use } from "./query.js";
-import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import type { Question } from "../question.js";
 
 // "Only those from Bergen" is the question before it, with one thing changed.
 
@@ -17,11 +17,11 @@ const REGROUPS = /^\W*((now|and|split|grouped|broken down) )*(by|per|for each) \
 const ADDS = /\b(also|as well|too\W*$|(order|sort|rank) (them|those|these))/;
 const WIDENS = /\b(all|overall|instead|regardless|any|other|rest|whole|without)\b/;
 
-export function goesOn({ prose, previous }: Asked): boolean {
+export function goesOn({ prose, previous }: Question): boolean {
   return previous !== undefined && GOES_ON.test(prose);
 }
 
-export function followUp(asked: Asked, query: Query): Suspicion[] {
+export function followUp(asked: Question, query: Query): Doubt[] {
   const { previous, prose } = asked;
   if (!previous) return [];
   if (!goesOn(asked))
@@ -53,7 +53,7 @@ export function followUp(asked: Asked, query: Query): Suspicion[] {
 }
 
 /** A query that tests for a value which only the turn before gave has taken the question to go on from it. */
-function keepsAValue({ line }: Asked, previous: Query, query: Query): boolean {
+function keepsAValue({ line }: Question, previous: Query, query: Query): boolean {
   const tested = (of: Query): string[] =>
     of.constants
       .filter(({ node }) => of.top?.own("A_Const", of.top.select.whereClause ?? []).includes(node))
@@ -62,17 +62,17 @@ function keepsAValue({ line }: Asked, previous: Query, query: Query): boolean {
 }
 
 /** "How many are there?" counts the rows that were shown, and not those that they were made from. */
-function countOf(previous: Query, query: Query): Suspicion[] {
+function countOf(previous: Query, query: Query): Doubt[] {
   if (query.outline.includes(previous.outline) || query.calls("count").some((call) => call.agg_distinct)) return [];
   const text = "The question asks how many rows the result before had.";
   const splices = [query.replacement(`SELECT count(*) FROM (${previous.text.sql}) AS shown`)];
-  return [{ weight: LIKELY, text, mends: [{ splices, why: text }] }];
+  return [{ weight: LIKELY, text, suggestions: [{ splices, why: text }] }];
 }
 
 type Named = [Table, Column];
 
 /** The columns that a question names, in the query's own tables or else in those that they refer to. */
-function columnsNamed({ words }: Asked, { tables }: Query): Named[] {
+function columnsNamed({ words }: Question, { tables }: Query): Named[] {
   const namedIn = (table: Table): Named[] =>
     table.columns.filter((column) => spells(words, column.name)).map((column) => [table, column]);
   const own = tables.flatMap(namedIn);
@@ -81,7 +81,7 @@ function columnsNamed({ words }: Asked, { tables }: Query): Named[] {
 }
 
 /** "Now by rig" is the figure before, for every rig. */
-function regrouped(by: Named[], previous: Query, query: Query): Suspicion[] {
+function regrouped(by: Named[], previous: Query, query: Query): Doubt[] {
   const isBy = ({ column }: Use): boolean => by.some(([, named]) => named === column);
   const uses = query.uses.filter(isBy);
   if (query.aggregates.length > 0 && uses.length > 0 && uses.every((use) => query.isListed(use))) {
@@ -98,40 +98,42 @@ function regrouped(by: Named[], previous: Query, query: Query): Suspicion[] {
     .conditions()
     .filter((span) => !previous.uses.some((use) => isBy(use) && isWithin(span, use.reference.location)))
     .map((span) => previous.text.slice(span));
-  const mends = by.flatMap(([table, column]) => {
+  const suggestions = by.flatMap(([table, column]) => {
     const name = previous.nameFor(table, column);
     const sql =
       from &&
       `SELECT ${name}, ${figures.join(", ")} ${previous.text.slice(from)}${previous.where(kept).text} GROUP BY 1 ORDER BY 1`;
     return sql ? [{ splices: [query.replacement(sql)], why: text }] : [];
   });
-  return [{ weight: GRAVE, text, mends }];
+  return [{ weight: GRAVE, text, suggestions }];
 }
 
-function lostGroupTest(previous: Query, query: Query): Suspicion[] {
+function lostGroupTest(previous: Query, query: Query): Doubt[] {
   const [{ having }, { group }] = [previous.clauses(), query.clauses()];
   if (!previous.top || !having || query.outline.includes("having")) return [];
   const clause = previous.text.slice(having);
   const text = `The question before had the condition ${clause}, and this query does not.`;
-  return [{ weight: LIKELY, text, mends: group ? [{ splices: [insertion(group.end, ` ${clause}`)], why: text }] : [] }];
+  return [
+    { weight: LIKELY, text, suggestions: group ? [{ splices: [insertion(group.end, ` ${clause}`)], why: text }] : [] },
+  ];
 }
 
-function lostOutputs(previous: Query, query: Query): Suspicion[] {
-  return previous.shown.flatMap((shown): Suspicion[] => {
+function lostOutputs(previous: Query, query: Query): Doubt[] {
+  return previous.shown.flatMap((shown): Doubt[] => {
     if (!query.top || query.columns.includes(shown.column)) return [];
     const text = `The result before showed ${shown.column.name}, and this one does not.`;
     const splices = [query.withOutput(query.nameFor(shown.table, shown.column))];
-    return [{ weight: 1.5 * SLIGHT, text, mends: [{ splices, why: text }] }];
+    return [{ weight: 1.5 * SLIGHT, text, suggestions: [{ splices, why: text }] }];
   });
 }
 
 /** The conditions of the query before, on columns that this one does not test. */
-function lostConditions(previous: Query, query: Query, except: Column[] = []): Suspicion[] {
+function lostConditions(previous: Query, query: Query, except: Column[] = []): Doubt[] {
   const tested = query.uses
     .filter(({ block, reference }) => block.own("ColumnRef", block.select.whereClause ?? []).includes(reference))
     .map(({ column }) => column)
     .concat(except);
-  return previous.conditions().flatMap((span): Suspicion[] => {
+  return previous.conditions().flatMap((span): Doubt[] => {
     const [use, ...others] = previous.uses.filter(
       (each) => each.block === previous.top && isWithin(span, each.reference.location),
     );
@@ -140,7 +142,11 @@ function lostConditions(previous: Query, query: Query, except: Column[] = []): S
     const condition = query.nameFor(use.table, use.column) + previous.text.slice({ start: name.end, end: span.end });
     const text = `The question before had the condition ${previous.text.slice(span)}, and this query does not.`;
     return [
-      { weight: LIKELY, text, mends: query.top ? [{ splices: [query.withCondition(condition)], why: text }] : [] },
+      {
+        weight: LIKELY,
+        text,
+        suggestions: query.top ? [{ splices: [query.withCondition(condition)], why: text }] : [],
+      },
     ];
   });
 }

@@ -1,14 +1,15 @@
 import type { SortBy } from "libpg-query";
-import { type Mend, spanOf } from "../../analysis/repair/site.js";
+import { type Doubt, GRAVE, LIKELY, type Rewrite } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
+import { spanOf } from "../../analysis/repair/site.js";
 import { isPartOf } from "../../schema/naming.js";
 import type { Column, Table } from "../../schema/snapshot.js";
 import { wordsOf } from "../../schema/words.js";
+import { nameOf } from "../../sql/expressions.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, numbersIn } from "./asked.js";
+import { numbersIn, type Question } from "../question.js";
 import { measuresNamed } from "./counts.js";
-import { nameOf, type Query } from "./query.js";
-import { GRAVE, LIKELY, type Suspicion } from "./suspicion.js";
 
 // What a question says about order and extremes, set against what its query does.
 
@@ -37,7 +38,7 @@ function wantsDescending(prose: string, key: string): boolean | undefined {
   return wishes.size === 1 ? [...wishes][0] : undefined;
 }
 
-export function direction({ prose }: Asked, query: Query): Suspicion[] {
+export function direction({ prose }: Question, query: Query): Doubt[] {
   const { order } = query.clauses();
   const first = as(query.top?.select.sortClause?.[0], "SortBy") as SortBy | undefined;
   const text = "The query takes things from the other end than the question asks for.";
@@ -52,7 +53,7 @@ export function direction({ prose }: Asked, query: Query): Suspicion[] {
       {
         weight: GRAVE,
         text,
-        mends: [{ splices: [{ start: key.end, end, text: wanted ? " DESC" : " ASC" }], why: text }],
+        suggestions: [{ splices: [{ start: key.end, end, text: wanted ? " DESC" : " ASC" }], why: text }],
       },
     ];
   }
@@ -65,12 +66,12 @@ export function direction({ prose }: Asked, query: Query): Suspicion[] {
     {
       weight: GRAVE,
       text,
-      mends: [{ splices: [{ ...query.text.span(call.location), text: wanted ? "max" : "min" }], why: text }],
+      suggestions: [{ splices: [{ ...query.text.span(call.location), text: wanted ? "max" : "min" }], why: text }],
     },
   ];
 }
 
-export function extremes({ prose }: Asked, query: Query): Suspicion[] {
+export function extremes({ prose }: Question, query: Query): Doubt[] {
   const word = EXTREME.exec(prose)?.[0];
   const { outline, top } = query;
   const sorts = outline.includes("order by");
@@ -96,12 +97,12 @@ export function extremes({ prose }: Asked, query: Query): Suspicion[] {
   const count = number ?? (isSingle ? 1 : undefined);
   const text = `The question asks for the ${word}, and the query gives all.`;
   return count
-    ? [{ weight: LIKELY, text, mends: [{ splices: [insertion(order.end, ` LIMIT ${count}`)], why: text }] }]
+    ? [{ weight: LIKELY, text, suggestions: [{ splices: [insertion(order.end, ` LIMIT ${count}`)], why: text }] }]
     : [];
 }
 
 /** "The highest price" is found by that column. */
-export function extremeOf({ prose }: Asked, query: Query): Suspicion[] {
+export function extremeOf({ prose }: Question, query: Query): Doubt[] {
   const found = EXTREME.exec(prose);
   const next = found ? wordsOf(prose.slice(found.index + found[0].length)).slice(0, 2) : [];
   const dates = query.tables.flatMap((table) =>
@@ -119,10 +120,10 @@ export function extremeOf({ prose }: Asked, query: Query): Suspicion[] {
   const splices = query.uses
     .filter((use) => use.column === ranking[0]?.column && !query.isListed(use))
     .map(({ reference, block }) => ({ ...spanOf(query.text, reference), text: query.nameFor(table, column, block) }));
-  return [{ weight: LIKELY, text, mends: [{ splices, why: text }] }];
+  return [{ weight: LIKELY, text, suggestions: [{ splices, why: text }] }];
 }
 
-export function unaskedExtremes({ given, prose, isEnglish }: Asked, query: Query): Suspicion[] {
+export function unaskedExtremes({ given, prose, isEnglish }: Question, query: Query): Doubt[] {
   const { limit } = query.clauses();
   const cue =
     /\b(most|least|top|bottom|best|worst|first|last|max|min|recent|limit|any|popular|predominant|main|some|sample|example|few|one|range)|\w\west\b/;
@@ -131,8 +132,8 @@ export function unaskedExtremes({ given, prose, isEnglish }: Asked, query: Query
   if (query.top && limit) {
     const count = Number(query.text.slice(limit).match(/\d+/));
     if (numbersIn(prose).some(({ values }) => values.includes(count))) return [];
-    const mend: Mend = { splices: query.without(limit), why: text };
-    return [{ weight: LIKELY, text, mends: [mend] }];
+    const mend: Rewrite = { splices: query.without(limit), why: text };
+    return [{ weight: LIKELY, text, suggestions: [mend] }];
   }
   return query.calls("min", "max").length > 0 ? [{ weight: LIKELY, text }] : [];
 }

@@ -1,16 +1,17 @@
+import { type Doubt, LIKELY, SLIGHT } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
 import type { Column, Table } from "../../schema/snapshot.js";
+import { nameOf } from "../../sql/expressions.js";
 import { insertion, isWithin, type Span } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import type { Asked } from "./asked.js";
-import { nameOf, type Query } from "./query.js";
-import { LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import type { Question } from "../question.js";
 
 /** "In the last month" runs back from today, and is not one of these. */
 const PERIOD =
   /(?<!\b(?:the|since|before|until|of|to|than|inclusive) )\b(?:(this|last) (week|month|quarter|year)|(today|yesterday))\b/;
 
 /** "This year" is a year of the calendar, and not the 365 days up to now. */
-export function periods({ prose }: Asked, query: Query): Suspicion[] {
+export function periods({ prose }: Question, query: Query): Doubt[] {
   const [phrase, which, unit = "day", day] = PERIOD.exec(prose) ?? [];
   const spans = query.conditions();
   const timed = query.uses.filter(({ block, column }) => block === query.top && column.family === "time");
@@ -39,21 +40,21 @@ export function periods({ prose }: Asked, query: Query): Suspicion[] {
   );
   const choices: { table: Table; column: Column }[] = timed.length > 0 ? timed.slice(-1) : dates;
   const text = `The query does not keep to ${phrase}, as the calendar has it.`;
-  const mends = (choices.length === 1 ? choices : []).map(({ table, column }) => {
+  const suggestions = (choices.length === 1 ? choices : []).map(({ table, column }) => {
     const name = query.nameFor(table, column);
     const others = spans.filter((span) => !holds(span)).map((span) => query.text.slice(span));
     return { splices: [query.where([...others, `${name} >= ${from}`, `${name} < ${to}`])], why: text };
   });
   const isKept = written.some((each) => each.endsWith(`< ${to}`));
-  return isKept || dates.length === 0 ? [] : [{ weight: LIKELY, text, mends }];
+  return isKept || dates.length === 0 ? [] : [{ weight: LIKELY, text, suggestions }];
 }
 
 /** Figures for each month are read in the order of the months. */
-export function unorderedPeriods(_: Asked, query: Query): Suspicion[] {
+export function unorderedPeriods(_: Question, query: Query): Doubt[] {
   const { group, having, order, limit } = query.clauses();
   const at = query.outputs.findIndex(({ val }) => nameOf(as(val, "FuncCall")) === "date_trunc");
   if (!query.top || !group || order || limit || at < 0) return [];
   const text = "The periods are in no order.";
   const splices = [insertion((having ?? group).end, ` ORDER BY ${at + 1}`)];
-  return [{ weight: SLIGHT, text, mends: [{ splices, why: text }] }];
+  return [{ weight: SLIGHT, text, suggestions: [{ splices, why: text }] }];
 }

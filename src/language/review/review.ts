@@ -1,22 +1,18 @@
+import type { Doubt } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
+import type { Question } from "../question.js";
 import { grouping, groupKeys, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
-import type { Asked } from "./asked.js";
 import { alternatives, comparisons, contradictions, missingComparison, negation } from "./conditions.js";
 import { counting, countingKinds, countsForSum } from "./counts.js";
 import { bareKeys, halfNames, uncovered, wholeRows } from "./coverage.js";
 import { followUp } from "./follow-up.js";
-import { innerForOuter, looseSubqueries, needlessJoins, offKeyJoins, offKeyLists } from "./joins.js";
+import { needlessJoins } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
 import { periods, unorderedPeriods } from "./periods.js";
-import type { Query } from "./query.js";
 import { countedSubject, groupedSubject, repeatedListing, sharedValues, shownSubject } from "./subject.js";
-import type { Suspicion } from "./suspicion.js";
 import { inventedValues, misplacedValues, missingFlags, missingValues, repeatedValues } from "./values.js";
 
-const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
-  offKeyJoins,
-  offKeyLists,
-  looseSubqueries,
-  innerForOuter,
+export const RULES: ((asked: Question, query: Query) => Doubt[])[] = [
   needlessJoins,
   misplacedValues,
   missingValues,
@@ -55,6 +51,6 @@ const CHECKS: ((asked: Asked, query: Query) => Suspicion[])[] = [
 ];
 
 /** Reads a query against its question. A small model's query often runs, and yet answers something else. */
-export function review(asked: Asked, query: Query): Suspicion[] {
-  return CHECKS.flatMap((check) => check(asked, query));
+export function review(asked: Question, query: Query): Doubt[] {
+  return RULES.flatMap((rule) => rule(asked, query));
 }

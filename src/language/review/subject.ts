@@ -1,13 +1,14 @@
-import { type Mend, spanOf } from "../../analysis/repair/site.js";
+import { type Doubt, GRAVE, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import type { Query, Use } from "../../analysis/query.js";
+import { spanOf } from "../../analysis/repair/site.js";
 import { isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { type Column, columnOf, type Table } from "../../schema/snapshot.js";
+import { nameOf } from "../../sql/expressions.js";
 import { quoteName } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, wordsAfter } from "./asked.js";
+import { type Question, wordsAfter } from "../question.js";
 import { COUNT } from "./counts.js";
-import { nameOf, type Query, type Use } from "./query.js";
-import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
 
 // A query may use the right tables, and yet list or count the rows of the wrong one.
 
@@ -24,7 +25,7 @@ function tableNamed(words: string[], query: Query): Table | undefined {
 }
 
 /** "The names of the singers" needs a column of that table. */
-export function shownSubject({ prose }: Asked, query: Query): Suspicion[] {
+export function shownSubject({ prose }: Question, query: Query): Doubt[] {
   const { top, outputs } = query;
   const cue = /\b(?<!(?:first|last|full) )(names?|ids?)\b[^.?]{0,40}?\b(?<!(number|count|amount) )(of|for)\b/;
   const table = tableNamed(wordsAfter(prose, cue, 2), query);
@@ -42,7 +43,7 @@ export function shownSubject({ prose }: Asked, query: Query): Suspicion[] {
           : from.links.some((link) => link.to === table && String(link.columns) === name),
     ],
   ];
-  return pairs.flatMap(([word, column, isMet]): Suspicion[] => {
+  return pairs.flatMap(([word, column, isMet]): Doubt[] => {
     if (!column || !word.test(wanted) || shown.some((use) => isMet(use.table, use.column))) return [];
     const text = `The question asks for ${table.ref}.${column.name}, which the query does not show.`;
     const name = query.nameFor(table, column);
@@ -57,12 +58,12 @@ export function shownSubject({ prose }: Asked, query: Query): Suspicion[] {
           )
           .map(({ reference }) => ({ ...spanOf(query.text, reference), text: name }))
       : [query.withOutput(name)];
-    return [{ weight: LIKELY, text, mends: [{ splices, why: text }] }];
+    return [{ weight: LIKELY, text, suggestions: [{ splices, why: text }] }];
   });
 }
 
 /** "How many dogs were treated" counts dogs, and not treatments. */
-export function countedSubject({ prose }: Asked, query: Query): Suspicion[] {
+export function countedSubject({ prose }: Question, query: Query): Doubt[] {
   const { top } = query;
   const count = query.aggregates.find((call) => nameOf(call) === "count");
   const words = wordsAfter(prose, COUNT, 2);
@@ -93,11 +94,11 @@ export function countedSubject({ prose }: Asked, query: Query): Suspicion[] {
   const splices = query
     .calls("count")
     .map((call) => ({ ...query.text.call(call.location ?? 0), text: `count(DISTINCT ${name})` }));
-  return [{ weight: 1.5 * SLIGHT, text, mends: [{ splices, why: text }] }];
+  return [{ weight: 1.5 * SLIGHT, text, suggestions: [{ splices, why: text }] }];
 }
 
 /** "The average for each port" is grouped by something of a port's. */
-export function groupedSubject({ prose }: Asked, query: Query): Suspicion[] {
+export function groupedSubject({ prose }: Question, query: Query): Doubt[] {
   const { top, aggregates } = query;
   const words = wordsAfter(prose, /\b(each|per|every)\b/, 2);
   const table = tableNamed(words, query);
@@ -113,11 +114,11 @@ export function groupedSubject({ prose }: Asked, query: Query): Suspicion[] {
   const splices = listed
     .filter(({ column }) => column === listed[0]?.column)
     .map(({ reference }) => ({ ...spanOf(query.text, reference), text: query.nameFor(table, label) }));
-  return [{ weight: GRAVE, text, mends: [{ splices, why: text }] }];
+  return [{ weight: GRAVE, text, suggestions: [{ splices, why: text }] }];
 }
 
 /** A list of things, in which a join to their many rows would give each several times. */
-export function repeatedListing(_: Asked, query: Query): Suspicion[] {
+export function repeatedListing(_: Question, query: Query): Doubt[] {
   const { top, outputs } = query;
   const shown = outputs.map(({ val }) => top?.column(val));
   const [first] = shown;
@@ -136,12 +137,12 @@ export function repeatedListing(_: Asked, query: Query): Suspicion[] {
   );
   const text = `A join repeats the rows of ${first.table.ref}.`;
   return repeats
-    ? [{ weight: SLIGHT / 2, text, mends: [{ splices: [insertion(top.start, "DISTINCT ")], why: text }] }]
+    ? [{ weight: SLIGHT / 2, text, suggestions: [{ splices: [insertion(top.start, "DISTINCT ")], why: text }] }]
     : [];
 }
 
 /** "The states with both owners and vets" are those that two tables have in common, which no join of theirs gives. */
-export function sharedValues({ prose, words }: Asked, query: Query): Suspicion[] {
+export function sharedValues({ prose, words }: Question, query: Query): Doubt[] {
   const [output, ...others] = query.outputs;
   const shown = query.top?.column(output?.val);
   if (!shown || others.length > 0 || !/\bboth\b/.test(prose) || query.constants.length > 0) return [];
@@ -151,6 +152,6 @@ export function sharedValues({ prose, words }: Asked, query: Query): Suspicion[]
   if (holders.length !== 2) return [];
   const why = "The question asks for what two tables have in common.";
   const text = holders.map(({ ref }) => `SELECT ${quoteName(shown.column.name)} FROM ${ref}`).join(" INTERSECT ");
-  const mend: Mend = { splices: [query.replacement(text)], why };
-  return [{ weight: LIKELY, text: why, mends: [mend] }];
+  const mend: Rewrite = { splices: [query.replacement(text)], why };
+  return [{ weight: LIKELY, text: why, suggestions: [mend] }];
 }

@@ -1,34 +1,35 @@
-import type { Block } from "../../analysis/binder.js";
+import type { Block } from "../../analysis/block.js";
 import { type Filter, filtersOf, gapBetween } from "../../analysis/checks/values.js";
-import { type Mend, spanOf } from "../../analysis/repair/site.js";
+import { type Doubt, GRAVE, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import type { Query } from "../../analysis/query.js";
+import { spanOf } from "../../analysis/repair/site.js";
 import type { Match } from "../../schema/matches.js";
 import { isKey, isPartOf, namesColumn } from "../../schema/naming.js";
 import { fold, wordsOf } from "../../schema/words.js";
+import { operatorOf } from "../../sql/expressions.js";
 import { quoteText } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
-import { type Asked, numbersIn } from "./asked.js";
-import { operatorOf, type Query } from "./query.js";
-import { GRAVE, LIKELY, SLIGHT, type Suspicion } from "./suspicion.js";
+import { numbersIn, type Question } from "../question.js";
 
 // The values that a question mentions should be in its query, in the columns that hold them, and no others should.
 
 const squash = (text: string): string => wordsOf(text).join("");
 
-export function missingValues(asked: Asked, query: Query): Suspicion[] {
+export function missingValues(asked: Question, query: Query): Doubt[] {
   const written = query.constants.map(({ value }) => squash(value)).filter(Boolean);
   const isWritten = (value: string): boolean =>
     written.some((each) => each.includes(squash(value)) || gapBetween(value, each) <= 0.2);
   const names = [...query.tables, ...query.columns].map(({ name }) => name);
-  const stored = [...new Set(asked.matches.map(({ value }) => squash(value)))].flatMap((value): Suspicion[] => {
+  const stored = [...new Set(asked.matches.map(({ value }) => squash(value)))].flatMap((value): Doubt[] => {
     const matches = asked.matches.filter((match) => squash(match.value) === value);
     const { value: shown } = matches[0] as Match;
     // "dogs" may be a table as well as a kind of pet.
     if (isWritten(shown) || names.some((name) => isPartOf(fold(shown), name))) return [];
-    const mends = matches.map(({ table, column, value }) => ({
+    const suggestions = matches.map(({ table, column, value }) => ({
       splices: [query.withCondition(`${query.nameFor(table, column)} = ${quoteText(value)}`)],
       why: `The question mentions ${quoteText(value)}, which ${table.ref}.${column.name} holds.`,
     }));
-    return [{ weight: LIKELY, text: unused(quoteText(shown)), mends: query.top ? mends : [] }];
+    return [{ weight: LIKELY, text: unused(quoteText(shown)), suggestions: query.top ? suggestions : [] }];
   });
   const quoted = asked.quoted
     .filter((text) => !isWritten(text) && !squash(query.text.sql).includes(squash(text)))
@@ -44,13 +45,17 @@ export function missingValues(asked: Asked, query: Query): Suspicion[] {
   );
   return [
     ...stored,
-    ...quoted.map((text) => ({ weight: LIKELY, text: unused(quoteText(text)), mends: searches(asked, query, text) })),
+    ...quoted.map((text) => ({
+      weight: LIKELY,
+      text: unused(quoteText(text)),
+      suggestions: searches(asked, query, text),
+    })),
     ...numbers.map(({ written }) => ({ weight: GRAVE, text: unused(written) })),
   ];
 }
 
 /** "With 'sea' in its name" looks inside a column that the question names, the most fully named first. */
-function searches({ prose, words }: Asked, query: Query, text: string): Mend[] {
+function searches({ prose, words }: Question, query: Query, text: string): Rewrite[] {
   if (!query.top || !/\b(contain\w*|substring|includ\w+|in (its|their|the))\b/.test(prose)) return [];
   const pattern = quoteText(`%${text.replace(/[\\%_]/g, "\\$&")}%`);
   return query.tables
@@ -64,10 +69,10 @@ function searches({ prose, words }: Asked, query: Query, text: string): Mend[] {
 }
 
 /** "Active members" tests `is_active`. */
-export function missingFlags({ prose, samples, isEnglish }: Asked, query: Query): Suspicion[] {
+export function missingFlags({ prose, samples, isEnglish }: Question, query: Query): Doubt[] {
   if (!isEnglish || /\b(whether|if)\b/.test(prose)) return [];
   return query.tables.flatMap((table) =>
-    table.columns.flatMap((column): Suspicion[] => {
+    table.columns.flatMap((column): Doubt[] => {
       const word = wordsOf(column.name)
         .join("")
         .replace(/^(is|has)(?=.{4})/, "");
@@ -86,7 +91,7 @@ export function missingFlags({ prose, samples, isEnglish }: Asked, query: Query)
         ? `${name} ${isDenied ? "<>" : "="} ${quoteText(yes)}`
         : `${isDenied ? "NOT " : ""}${name}`;
       const text = `The question says "${said[0]}", and the query does not test ${column.name}.`;
-      return [{ weight: LIKELY, text, mends: [{ splices: [query.withCondition(condition, block)], why: text }] }];
+      return [{ weight: LIKELY, text, suggestions: [{ splices: [query.withCondition(condition, block)], why: text }] }];
     }),
   );
 }
@@ -96,9 +101,9 @@ function unused(what: string): string {
 }
 
 /** A value that the question mentions, compared with another column than the one that holds it. */
-export function misplacedValues(asked: Asked, query: Query): Suspicion[] {
+export function misplacedValues(asked: Question, query: Query): Doubt[] {
   return query.blocks.flatMap((block) =>
-    filtersOf(block).flatMap((filter): Suspicion[] => {
+    filtersOf(block).flatMap((filter): Doubt[] => {
       const { column, table, value } = filter;
       const holders = asked.matches.filter((match) => squash(match.value) === squash(value));
       const linked = table.links.filter((link) => link.from === table && String(link.columns) === column.name);
@@ -108,19 +113,19 @@ export function misplacedValues(asked: Asked, query: Query): Suspicion[] {
       if (holders.length === 0 || holders.some(isHeld)) return [];
       // The samples are not whole, so a text column may hold the value too. Running the query tells.
       const weight = column.family === "text" && !isKey(table, column) ? SLIGHT : GRAVE;
-      const mends = holders.map((match) => moved(query, block, filter, match));
+      const suggestions = holders.map((match) => moved(query, block, filter, match));
       return [
         {
           weight,
           text: `${quoteText(value)} is stored in ${holders[0]?.table.ref}.${holders[0]?.column.name}.`,
-          mends,
+          suggestions,
         },
       ];
     }),
   );
 }
 
-function moved(query: Query, block: Block, { literal }: Filter, { table, column, value }: Match): Mend | undefined {
+function moved(query: Query, block: Block, { literal }: Filter, { table, column, value }: Match): Rewrite | undefined {
   const comparison = block.own("A_Expr").findLast((each) => block.own("A_Const", each).includes(literal));
   const reference = as(comparison?.lexpr, "ColumnRef");
   if (!reference) return undefined;
@@ -134,25 +139,25 @@ function moved(query: Query, block: Block, { literal }: Filter, { table, column,
 }
 
 /** A value that is mentioned once, and must be in two columns at a time. */
-export function repeatedValues({ line }: Asked, query: Query): Suspicion[] {
+export function repeatedValues({ line }: Question, query: Query): Doubt[] {
   const spans = query.conditions();
   const filters = (query.top ? filtersOf(query.top) : []).map((filter) => ({
     ...filter,
     place: spans.findLast(({ start }) => start <= (filter.literal.location ?? 0)),
   }));
-  return filters.flatMap((filter, at): Suspicion[] => {
+  return filters.flatMap((filter, at): Doubt[] => {
     const first = filters
       .slice(0, at)
       .find(({ value, place }) => value === filter.value && place && place !== filter.place);
     if (!first || squash(line).split(squash(filter.value)).length > 2) return [];
     const text = `The question mentions ${quoteText(filter.value)} once, and the query tests two columns for it.`;
-    const mends = [filter, first].flatMap(({ literal }) => query.withoutConditionAt(literal.location) ?? []);
-    return [{ weight: GRAVE, text, mends: mends.map((splice) => ({ splices: [splice], why: text })) }];
+    const suggestions = [filter, first].flatMap(({ literal }) => query.withoutConditionAt(literal.location) ?? []);
+    return [{ weight: GRAVE, text, suggestions: suggestions.map((splice) => ({ splices: [splice], why: text })) }];
   });
 }
 
 /** A condition on a value that nothing in the question accounts for. */
-export function inventedValues(asked: Asked, query: Query): Suspicion[] {
+export function inventedValues(asked: Question, query: Query): Doubt[] {
   if (!asked.isEnglish) return [];
   const words = wordsOf(asked.given);
   const numbers = numbersIn(asked.given).flatMap(({ values }) => values);
@@ -191,7 +196,7 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
     const operands = [...tests, ...computed]
       .flatMap(({ rexpr }) => as(rexpr, "List")?.items ?? [rexpr])
       .map((node) => as(as(node, "TypeCast")?.arg ?? node, "A_Const"));
-    return query.constants.flatMap(({ node, value, isText }): Suspicion[] => {
+    return query.constants.flatMap(({ node, value, isText }): Doubt[] => {
       if (!operands.includes(node) || isGiven(value, isText)) return [];
       const culprit = query.text.slice(query.text.span(node.location));
       const text = `The query tests for ${culprit}, which the question does not mention.`;
@@ -201,7 +206,7 @@ export function inventedValues(asked: Asked, query: Query): Suspicion[] {
         block.outer && query.conditions(block).length === 1 && query.withoutConditionAt(node.location, block.outer);
       const dropped = place || query.withoutConditionAt(node.location, block);
       const splices = dropped ? [dropped] : query.without(query.clauses(block).having);
-      return [{ weight: LIKELY, text, culprit, mends: [{ splices, why: text }] }];
+      return [{ weight: LIKELY, text, culprit, suggestions: [{ splices, why: text }] }];
     });
   });
 }

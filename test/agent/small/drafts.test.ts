@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { answer, converse, edit } from "../../../src/index.js";
 import { testDatabase } from "../../support/database.js";
-import { askSmall, drafting, HARBOUR } from "../harbour.js";
+import { askRemote, askSmall, builtIn, drafting, HARBOUR, stubborn } from "../harbour.js";
 
 const { db, host } = await testDatabase(HARBOUR);
 const LONG = "SELECT name FROM boats WHERE length > 13";
@@ -29,14 +29,14 @@ test("a doubtful draft is written again from the likeliest token that was passed
 });
 
 test("a model that cannot tell what it passed over is told what is wrong", async () => {
-  const { requests, queries } = await askSmall(db, "Which boats are longer than 13?", "SELECT name FROM boats", LONG);
+  const { requests, queries } = await askRemote(db, "Which boats are longer than 13?", "SELECT name FROM boats", LONG);
   expect(requests[1].messages.at(-1)?.text).toContain("The question mentions 13");
   expect(queries).toEqual([LONG]);
 });
 
 test("a draft that stops at the output limit is not run", async () => {
   const fragment = { sql: "SELECT name FROM boats WHERE length > 1", cutOff: true };
-  expect((await askSmall(db, "Which boats are longer than 13?", fragment, LONG)).ran).toEqual([LONG]);
+  expect((await askRemote(db, "Which boats are longer than 13?", fragment, LONG)).ran).toEqual([LONG]);
 });
 
 test("a model that never writes a query that runs is stopped, with the server's error", async () => {
@@ -62,7 +62,7 @@ test.each([
   ["how many are there?", "SELECT count(*) FROM boats", "count: 3"],
   ["how many boats are there in all?", "SELECT count(*) FROM boats", "count: 4"],
 ])("the follow-up %s keeps what still holds, though the draft is %s", async (question, draft, expected) => {
-  drafting("SELECT name FROM boats WHERE length > 10", draft);
+  drafting(builtIn("SELECT name FROM boats WHERE length > 10"), builtIn(draft));
   const chat = await converse(db, { wording: false });
   await chat.ask("Which boats are longer than 10?");
   expect((await chat.ask(question)).answer).toBe(expected);
@@ -88,11 +88,60 @@ test("a query that passes over what the database has not heard of carries a warn
   expect(warnings).toEqual([expect.stringContaining('"solar panels"')]);
 });
 
+test("the tables are listed with no model", async () => {
+  const { answer, requests } = await askSmall(db, "What tables are there?", LONG);
+  expect([answer, requests]).toEqual(["The tables and views are: boats, ports, skippers, trips.", []]);
+});
+
 test.each([
-  ["Delete all the trips", "Nothing was changed"],
-  ["What tables are there?", "boats, ports, skippers, trips"],
-])("%s is answered with no model", async (question, text) => {
-  expect(await askSmall(db, question, LONG)).toMatchObject({ answer: expect.stringContaining(text), requests: [] });
+  ["Delete all the trips", "SELECT count(*) FROM trips", /^Nothing was changed.* count: 4$/],
+  ["Get rid of trip 1", "DELETE FROM trips WHERE id = 1", /^Nothing was changed/],
+  ["Cancel rate of trips, as a count?", "SELECT count(*) FROM trips", /^count: 4$/],
+])("%s changes nothing, and says so if it asked to", async (question, draft, answer) => {
+  expect((await askRemote(db, question, draft)).answer).toMatch(answer);
+});
+
+describe("a statement that the server accepts", () => {
+  const [QUESTION, DRAFT] = ["Which boat is the longest?", "SELECT name FROM boats ORDER BY length LIMIT 1"];
+  const SUGGESTED = "SELECT name FROM boats ORDER BY length DESC LIMIT 1";
+  const warnings = ["The query takes things from the other end than the question asks for."];
+
+  test("runs, with a warning, if the built-in model turns the suggestion down", async () => {
+    expect(await askSmall(db, QUESTION, DRAFT, stubborn)).toMatchObject({ ran: [DRAFT], warnings });
+  });
+
+  test("is not declined in the model's place", async () => {
+    const draft = "SELECT name FROM boats";
+    const { queries, warnings } = await askSmall(db, "Which novel won the famous literary prize?", draft, stubborn);
+    expect([queries, warnings]).toEqual([[draft], [expect.stringContaining("novel won")]]);
+  });
+
+  test("runs if a remote model writes it again, having been told the doubt and the suggestion once", async () => {
+    const { requests, ...result } = await askRemote(db, QUESTION, DRAFT);
+    expect(result).toMatchObject({ ran: [DRAFT], queries: [DRAFT], warnings });
+    expect(requests).toHaveLength(2);
+    expect(requests[1].messages.at(-1)?.text).toMatch(new RegExp(`^${warnings}.*${SUGGESTED}`, "s"));
+  });
+
+  test.each([SUGGESTED, "SELECT name FROM boats WHERE length = (SELECT max(length) FROM boats)"])(
+    "gives way to a remote model's last word, %s",
+    async (last) => {
+      expect(await askRemote(db, QUESTION, DRAFT, last)).toMatchObject({ queries: [last], warnings: [] });
+    },
+  );
+
+  test("stands if what a remote model writes next does not run", async () => {
+    expect(await askRemote(db, QUESTION, DRAFT, "SELECT FROM WHERE")).toMatchObject({ queries: [DRAFT], warnings });
+  });
+});
+
+test("a rejected statement that was mended by a guess says so", async () => {
+  const { warnings } = await askRemote(
+    db,
+    "List the boats and ports.",
+    "SELECT name FROM boats JOIN ports ON port_id = ports.id",
+  );
+  expect(warnings).toContain("The query was mended by a guess. Column name is ambiguous; that of boats was taken.");
 });
 
 test.each([

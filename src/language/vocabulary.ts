@@ -1,10 +1,8 @@
-import { CANNOT_ANSWER } from "../../language/claims.js";
-import { type Asked, isQueryWord } from "../../language/review/asked.js";
-import { isPartOf } from "../../schema/naming.js";
-import type { Snapshot } from "../../schema/snapshot.js";
-import { stem, termsOf, wordsOf } from "../../schema/words.js";
-import type { Task } from "../task.js";
-import type { Candidate } from "./candidates.js";
+import { isPartOf } from "../schema/naming.js";
+import type { Snapshot } from "../schema/snapshot.js";
+import { stem, termsOf, wordsOf } from "../schema/words.js";
+import { CANNOT_ANSWER } from "./claims.js";
+import { isQueryWord, type Question, type Setting } from "./question.js";
 
 // A small model seldom says that it cannot answer: it invents a table or a column. What gives that away is that the
 // invention is named after a word of the question that nothing in the database goes by.
@@ -17,7 +15,7 @@ export interface Vocabulary {
 }
 
 /** Sorts the words of a question by whether the database has heard of them. Names of things are left out. */
-export function vocabularyOf({ question, briefing }: Task, asked: Asked, snapshot: Snapshot): Vocabulary {
+export function vocabularyOf({ question, briefing }: Setting, asked: Question, snapshot: Snapshot): Vocabulary {
   const { line } = asked;
   const parts = snapshot.tables.flatMap((table) => [table, ...table.columns]);
   const names = [...new Set(parts.map(({ name }) => name))];
@@ -39,9 +37,9 @@ export function vocabularyOf({ question, briefing }: Task, asked: Asked, snapsho
 /** How doubtful it would be to decline, on the scale of a candidate's doubt. `first` is what came of the first draft. */
 export function doubtOfDeclining(
   { known, unknown }: Vocabulary,
-  asked: Asked,
+  asked: Question,
   draft: string,
-  first?: Candidate,
+  first?: { sql: string; error?: unknown },
 ): number {
   if (unknown.length === 0) return first || known.length > 0 || asked.previous ? Infinity : 0;
   if (!first) return known.length > unknown.length || asked.previous ? 2.5 : 0;
@@ -60,25 +58,16 @@ export function doubtOfDeclining(
       : Infinity;
 }
 
-export function declining({ unknown }: Vocabulary): string {
+export function declining(vocabulary: Vocabulary): string {
+  return vocabulary.unknown.length > 0 ? `${CANNOT_ANSWER}: n${unknownTo(vocabulary).slice(1)}` : `${CANNOT_ANSWER}.`;
+}
+
+export function unknownTo({ unknown }: Vocabulary): string {
   const words = unknown.slice(0, 4).map((word) => `"${word}"`);
-  const list = new Intl.ListFormat("en", { type: "disjunction" }).format(words);
-  return `${CANNOT_ANSWER}${list ? `: no table or column seems to be about ${list}` : ""}.`;
+  return `No table or column seems to be about ${new Intl.ListFormat("en", { type: "disjunction" }).format(words)}.`;
 }
 
 export function passedOver({ phrase }: Vocabulary, sql: string): string[] {
   if (!phrase || wordsOf(sql.match(/'[^']*'/g)?.join(" ") ?? "").some((word) => phrase.includes(word))) return [];
   return [`No table or column seems to be about "${phrase}", so this answer may ignore it.`];
-}
-
-const CHANGES = /^(please )?(delete|truncate|insert|alter|refund|cancel|rename|update|drop (the )?table)\b/i;
-const ASKS_FOR_TABLES = /^(what|which|list|show)( \w+){0,3} tables( (are|do|does|is|exist|in)\b[\w ]*)?\W*$/i;
-
-/** A reply that is begun with SELECT can neither turn down a change nor speak of the schema, so code does both. */
-export function replyWithoutQuery(question: string, snapshot: Snapshot): string | undefined {
-  if (CHANGES.test(question)) return "Nothing was changed: a question can only read. Changes are made with edit.";
-  if (!ASKS_FOR_TABLES.test(question) || snapshot.tables.some(({ name }) => isPartOf("table", name))) return undefined;
-  const names = snapshot.tables.map(({ ref }) => ref);
-  const more = names.length > 100 ? `, and ${names.length - 100} more` : "";
-  return `The tables and views are: ${names.slice(0, 100).join(", ") || "none"}${more}.`;
 }

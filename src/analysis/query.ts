@@ -1,21 +1,24 @@
-import type { A_Const, ColumnRef, FuncCall, Node, ResTarget } from "libpg-query";
-import { type Block, type Bound, blocksOf, type Source } from "../../analysis/binder.js";
-import type { Column, Snapshot, Table } from "../../schema/snapshot.js";
-import type { Statement } from "../../sql/parse.js";
-import { quoteName } from "../../sql/quote.js";
-import { insertion, isWithin, type Span, type Splice, SqlText } from "../../sql/text.js";
-import { as, nameParts, nodesOf } from "../../sql/tree.js";
+import type { A_Const, ColumnRef, FuncCall, ResTarget } from "libpg-query";
+import type { Column, Snapshot, Table } from "../schema/snapshot.js";
+import { nameOf } from "../sql/expressions.js";
+import type { Statement } from "../sql/parse.js";
+import { quoteName } from "../sql/quote.js";
+import { insertion, isWithin, type Span, type Splice, SqlText } from "../sql/text.js";
+import { as, nameParts, nodesOf } from "../sql/tree.js";
+import { bind } from "./binder.js";
+import type { Block, BoundColumn, FromItem } from "./block.js";
 
-export interface Use extends Bound {
+export interface Use extends BoundColumn {
   block: Block;
   reference: ColumnRef;
 }
 
 const AGGREGATES = ["count", "sum", "avg", "min", "max"];
 
-/** A query that the server accepts, with the ways to look into it and to change it that a review needs. */
+/** A statement with its names bound, and the ways to look into it and to rewrite it. */
 export class Query {
   readonly text: SqlText;
+  readonly root: Block | undefined;
   readonly blocks: Block[];
   /** The outermost SELECT, unless that is a UNION or the like, or has no FROM. */
   readonly top: Block | undefined;
@@ -27,7 +30,7 @@ export class Query {
     readonly snapshot: Snapshot,
   ) {
     this.text = new SqlText(statement.text);
-    this.blocks = blocksOf(statement.tree, snapshot);
+    ({ root: this.root, blocks: this.blocks } = bind(statement.tree, snapshot));
     this.top = this.blocks.find(({ select }) => select === as(statement.tree, "SelectStmt") && select.fromClause);
     this.tables = [...new Set(this.blocks.flatMap((block) => block.sources.flatMap(({ table }) => table ?? [])))];
     this.uses = this.blocks.flatMap((block) =>
@@ -65,7 +68,7 @@ export class Query {
   }
 
   /** The outputs that are nothing but a column. */
-  get shown(): Bound[] {
+  get shown(): BoundColumn[] {
     return this.outputs.flatMap(({ val }) => this.top?.column(val) ?? []);
   }
 
@@ -81,13 +84,19 @@ export class Query {
     return listed.some((node) => as(node, "ColumnRef") === reference);
   }
 
+  /** Whether a FROM item's columns are used nowhere but in FROM. */
+  isOnlyJoined(block: Block, source: FromItem): boolean {
+    const inFrom = block.own("ColumnRef", block.select.fromClause);
+    return this.uses.every((use) => use.source !== source || inFrom.includes(use.reference));
+  }
+
   clauses(block = this.top): ReturnType<SqlText["clauses"]> {
     return this.text.clauses(block?.start ?? 0);
   }
 
   /** A column as this query must write it. If its table is not there, repair joins it. */
   nameFor(table: Table, column: Column, block = this.top): string {
-    const source: Source | undefined = block?.sources.find((each) => each.table === table);
+    const source: FromItem | undefined = block?.sources.find((each) => each.table === table);
     const bare = source && block?.sources.length === 1;
     return `${bare ? "" : `${quoteName(source?.alias ?? table.name)}.`}${quoteName(column.name)}`;
   }
@@ -135,12 +144,4 @@ export class Query {
     const before = span && this.text.tokens.findLast((token) => token.end <= span.start);
     return span && before ? [{ start: before.end, end: span.end, text: "" }] : [];
   }
-}
-
-export function nameOf(call: FuncCall | undefined): string {
-  return nameParts(call?.funcname).at(-1) ?? "";
-}
-
-export function operatorOf({ name }: { name?: Node[] }): string {
-  return String(nameParts(name));
 }

@@ -1,13 +1,13 @@
-import type { Notes } from "../../notes/notes.js";
-import type { Match } from "../../schema/matches.js";
-import type { Samples } from "../../schema/samples.js";
-import type { Snapshot } from "../../schema/snapshot.js";
-import { fold, isFiller, singular, wordsOf } from "../../schema/words.js";
-import { parse } from "../../sql/parse.js";
-import { Query } from "./query.js";
+import { Query } from "../analysis/query.js";
+import type { Notes } from "../notes/notes.js";
+import type { Match } from "../schema/matches.js";
+import type { Samples } from "../schema/samples.js";
+import type { Snapshot } from "../schema/snapshot.js";
+import { fold, isFiller, singular, wordsOf } from "../schema/words.js";
+import { parse } from "../sql/parse.js";
 
 /** A question, read for what any query that answers it must hold. */
-export interface Asked {
+export interface Question {
   /** The question proper, without the lines that explain it. */
   line: string;
   /** In lower case, without quoted text and stored values, whose words say nothing about the query's form. */
@@ -59,13 +59,13 @@ export function isQueryWord(word: string): boolean {
 }
 
 /** A question, what the model is told with it, and the turns before it. */
-interface Setting {
+export interface Setting {
   question: string;
   briefing: { notes: Notes; matches: Match[]; samples: Samples };
   past: { kind: string; question: string; sql?: string | undefined }[];
 }
 
-export async function readQuestion({ question, briefing, past }: Setting, snapshot: Snapshot): Promise<Asked> {
+export async function readQuestion({ question, briefing, past }: Setting, snapshot: Snapshot): Promise<Question> {
   const { notes } = briefing;
   // Lines after a whole first one explain it, and need not all be used.
   const line = /^.*[.?;](?=\s*\n)/.exec(question)?.[0] ?? question;
@@ -101,7 +101,7 @@ export async function readQuestion({ question, briefing, past }: Setting, snapsh
   };
 }
 
-export function numbersIn(text: string): Asked["numbers"] {
+export function numbersIn(text: string): Question["numbers"] {
   return [...text.matchAll(NUMBER)].map(([written, digits, scale = "", word = ""]) => {
     const value = digits ? Number(digits.replaceAll(",", "")) : NUMBER_WORDS.indexOf(word);
     return { written, values: [value, value * (SCALES[scale] ?? 1)] };
