@@ -42,3 +42,10 @@ export function requestedChart(question: string): ChartKind | undefined {
   );
   return REQUESTS.find(([, request]) => request.test(wanted))?.[0];
 }
+
+/** The words that ask for a chart name nothing in the database. */
+export function withoutChartWords(question: string): string {
+  const words =
+    /\b(?:(?:pie|donut|doughnut|scatter|area|line|bar|column)[ -]?)?(?:chart|graph|plot|diagram)s?\b|\bas (?:a pie|a line|lines|bars)\b|\b(?:histogram|visuali[sz]e|draw)\b/gi;
+  return requestedChart(question) ? question.replace(words, "") : question;
+}

@@ -5,6 +5,7 @@ import type { Samples } from "../schema/samples.js";
 import type { Snapshot } from "../schema/snapshot.js";
 import { fold, isFiller, singular, wordsOf } from "../schema/words.js";
 import { parse } from "../sql/parse.js";
+import { withoutChartWords } from "./chart-request.js";
 
 /** A question, read for what any query that answers it must hold. */
 export interface Question {
@@ -68,7 +69,7 @@ export interface Setting {
 export async function readQuestion({ question, briefing, past }: Setting, snapshot: Snapshot): Promise<Question> {
   const { notes } = briefing;
   // Lines after a whole first one explain it, and need not all be used.
-  const line = /^.*[.?;](?=\s*\n)/.exec(question)?.[0] ?? question;
+  const line = withoutChartWords(/^.*[.?;](?=\s*\n)/.exec(question)?.[0] ?? question);
   const matches = briefing.matches.filter(({ value }) =>
     wordsOf(line).map(singular).join("").includes(wordsOf(value).map(singular).join("")),
   );

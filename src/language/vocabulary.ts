@@ -1,6 +1,7 @@
 import { isPartOf } from "../schema/naming.js";
 import type { Snapshot } from "../schema/snapshot.js";
 import { stem, termsOf, wordsOf } from "../schema/words.js";
+import { withoutChartWords } from "./chart-request.js";
 import { CANNOT_ANSWER } from "./claims.js";
 import { isQueryWord, type Question, type Setting } from "./question.js";
 
@@ -21,7 +22,7 @@ export function vocabularyOf({ question, briefing }: Setting, asked: Question, s
   const names = [...new Set(parts.map(({ name }) => name))];
   const jsonKeys = [...briefing.samples.values()].flatMap(({ keys }) => [...keys].flat(2));
   const texts = [...parts.map(({ comment = "" }) => comment), ...briefing.notes.definitions, ...jsonKeys];
-  const described = new Set(termsOf([...texts, question.slice(line.length)].join(" ")));
+  const described = new Set(termsOf([...texts, withoutChartWords(question).slice(line.length)].join(" ")));
   const proper = new Set(wordsOf(line.match(/(?<![.?!] )(?<= )\p{Lu}\S*/gu)?.join(" ") ?? ""));
   const words = [...new Set(wordsOf(line))].filter((word) => asked.words.includes(word) && !isQueryWord(word));
   const known = words.filter((word) => names.some((name) => isPartOf(word, name)));

@@ -40,7 +40,9 @@ export function describeTable(table: Table, detail: Detail): string {
   const outgoing = table.links.filter((link) => link.from === table);
   const { terse, whole = false, isPrivate } = detail;
   const shown = table.columns.filter((column) => detail.narrowed?.get(table)?.has(column) ?? true);
-  const parts = shown.filter((column) => !detail.omits?.(column)).map((column) => describeColumn(table, column, outgoing, detail));
+  const parts = shown
+    .filter((column) => !detail.omits?.(column))
+    .map((column) => describeColumn(table, column, outgoing, detail));
   if (table.primaryKey.length > 1) parts.push(`PRIMARY KEY (${list(table.primaryKey)})`);
   for (const link of outgoing.filter(({ columns }) => columns.length > 1)) {
     parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link, whole)}`);
@@ -76,7 +78,8 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
   else if (detail.forWriting && column.notNull) words.push("NOT NULL");
   if (whole && column.notNull && !isKey && !words.includes("NOT NULL")) words.push("NOT NULL");
-  if (link?.unique && detail.shortReferences && String(link.targets) === column.name) words.push(`REFERENCES ${link.to.ref}`);
+  if (link?.unique && detail.shortReferences && String(link.targets) === column.name)
+    words.push(`REFERENCES ${link.to.ref}`);
   else if (link?.unique) words.push(reference(link, whole || (detail.forWriting && !terse)));
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);

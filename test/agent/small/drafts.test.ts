@@ -79,6 +79,12 @@ test.each([
   expect(queries).toEqual([]);
 });
 
+test("the words that ask for a chart raise no doubt", async () => {
+  const draft = "SELECT rig, count(*) FROM boats GROUP BY rig";
+  const result = await askSmall(db, "Draw a pie chart of the number of boats for each rig", draft);
+  expect(result).toMatchObject({ queries: [draft], warnings: [] });
+});
+
 test("a word that the schema lacks is no reason to decline a sound query", async () => {
   expect((await askSmall(db, "How many vessels are there?", "SELECT count(*) FROM boats")).answer).toBe("count: 4");
 });
