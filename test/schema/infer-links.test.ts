@@ -20,6 +20,7 @@ const { db } = await testDatabase(`
 
   CREATE SCHEMA shared; SET search_path = shared;
   CREATE TABLE user_events (user_id int, kind text); CREATE TABLE payments (user_id int, amount int);
+  INSERT INTO user_events VALUES (1, 'a'), (1, 'b'), (1, 'c'); INSERT INTO payments VALUES (1, 5), (1, 5);
   CREATE TABLE rule AS SELECT n % 2 AS rule_id FROM generate_series(1, 4) n;
   CREATE TABLE shop (id int); CREATE TABLE sales (rule_id int, shop_id int);
   ANALYZE rule; RESET search_path`);
@@ -58,4 +59,10 @@ test("a model is told that a guess is a guess", async () => {
   expect(system).toContain("movie_id int REFERENCES plurals.movies(id) /* guessed from names */");
   expect(system).toContain("shop_id int /* may join shared.shop(id), which may repeat */");
   expect(system).not.toMatch(/user_id int REFERENCES/);
+});
+
+test("a sum over two tables that share a column, unique in neither, has a warning", async () => {
+  const sql = "SELECT sum(amount) FROM shared.payments JOIN shared.user_events USING (user_id)";
+  const { result } = await ask(db, "Look.", [{ sql }, "Done."]);
+  expect(result).toMatchObject({ results: [{ rows: [[30]] }], warnings: [expect.stringContaining("repeats")] });
 });

@@ -9,6 +9,7 @@ import { repeatedRows } from "./fan-out.js";
 import { offKeyJoins, offKeyLists, uncorrelatedSubqueries } from "./keys.js";
 import { nullInNotIn, nullsFirst } from "./nulls.js";
 import { countedOuterJoins, filteredOuterJoins, innerForOuterJoins } from "./outer-joins.js";
+import { hiddenRows } from "./row-security.js";
 import { deletedRows } from "./soft-deletes.js";
 import { absentValues } from "./values.js";
 
@@ -25,7 +26,10 @@ export async function checkResult(context: CheckContext, query: Query, rows: Row
     ...(await nullsFirst(context, query, rows)),
     ...(empty ? await nullInNotIn(context, query) : []),
   ];
-  const doubts = [...(await absentValues(context, query, empty)), ...(await repeatedRows(context, query))];
+  const hidden = await hiddenRows(context, query, empty);
+  // Where no row can be seen, a value only seems to be absent.
+  const absent = hidden.some(({ hidesAll }) => hidesAll) ? [] : await absentValues(context, query, empty);
+  const doubts: Doubt[] = [...hidden, ...absent, ...(await repeatedRows(context, query))];
   for (const [at, doubt] of suspected.entries()) {
     if (at >= MOST_TRIALS || (await matters(context, query, rows, doubt))) doubts.push(doubt);
   }
