@@ -12,7 +12,7 @@ export interface Layout {
 const SAMPLE_ROWS = 30;
 const TOTAL = /^((grand |sub)?totals?|sum|summe|gesamt|totale|totaal|итого|合计|合計):?$/i;
 
-/** Finds the header below any titles, and leaves out blank rows and a last row of totals. */
+/** Finds the header below any titles, and leaves out blank rows, a row of units and one of totals. */
 export function layoutOf(grid: Grid): Layout {
   const { file, rows, notices } = grid;
   const filled = rows.flatMap((row, index) => (row.some(Boolean) ? index : []));
@@ -39,7 +39,7 @@ export function layoutOf(grid: Grid): Layout {
       `row ${header + 1} does not name every column of row ${(filled[at + 1] ?? 0) + 1}. Give each a name.`,
     );
   } else if (at > 0) notices.push(`the header is row ${header + 1}; what is above it is left out.`);
-  return { header, data: withoutTotals(grid, filled.slice(at + 1)) };
+  return { header, data: withoutTotals(grid, withoutUnits(grid, filled.slice(at + 1))) };
 }
 
 function countFilled(row: GridCell[]): number {
@@ -65,6 +65,17 @@ function isLike(row: GridCell[], next: GridCell[] = []): boolean {
     valueKind(cell) ?? (/\D.*\d|^0\d/.test(textOf(cell)) ? textOf(cell).replace(/\d+/g, "0") : undefined);
   const pairs = row.map((cell, column) => [kind(cell), kind(next[column])]).filter(([own, below]) => own ?? below);
   return pairs.filter(([own, below]) => own === below).length * 2 >= Math.max(1, pairs.length);
+}
+
+/** A row such as `, , kg, EUR`: short words above numbers, and nothing else. */
+function withoutUnits({ rows, notices }: Grid, data: number[]): number[] {
+  const [first = [], second = []] = data.slice(0, 2).map((row) => rows[row]);
+  const isUnit = (cell: GridCell, column: number): boolean =>
+    /^\D{1,8}$/.test(textOf(cell)) && valueKind(second[column]) === "number";
+  if (countFilled(first) >= countFilled(second) || !first.every((cell, column) => !cell || isUnit(cell, column)))
+    return data;
+  notices.push(`row ${(data[0] ?? 0) + 1} holds units, and is left out.`);
+  return data.slice(1);
 }
 
 /** "Total" is also a company, so the row goes only if it holds the sum of some column. */

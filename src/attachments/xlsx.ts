@@ -3,11 +3,12 @@ import readWorkbook from "read-excel-file/node";
 import { messageOf, PgtalkError } from "../errors.js";
 import { badFile, type Grid, type GridCell, MAX_BYTES, type Typed, tooLarge } from "./grid.js";
 
+const COVER = /^(read ?me|cover|about|instructions|contents)$/i;
 const MAX_UNPACKED = 4 * MAX_BYTES;
 /** Excel's day 0. A time of day alone is stored as a time on it. */
 const NO_DAY = /^1899-12-3[01]T/;
 
-/** Reads the sheet of that name, or else the first that is visible and holds anything. */
+/** Reads the sheet of that name, or else the first that is visible, holds anything and is no cover. */
 export async function readXlsx(file: string, bytes: Buffer, sheetName: string | undefined): Promise<Grid> {
   try {
     const parts = unpack(file, bytes);
@@ -15,7 +16,7 @@ export async function readXlsx(file: string, bytes: Buffer, sheetName: string | 
     const all = await readWorkbook<Typed>(Buffer.from(zipSync(asDisplayed(parts), { level: 0 })), { parseNumber });
     const filled = all.filter(({ data }, index) => data.length > 0 && !hidden[index]);
     const named = all.find(({ sheet }) => sheet.toLowerCase() === sheetName?.toLowerCase());
-    const chosen = sheetName === undefined ? filled[0] : named;
+    const chosen = sheetName === undefined ? (filled.find(({ sheet }) => !COVER.test(sheet)) ?? filled[0]) : named;
     if (!chosen && sheetName !== undefined) {
       throw badFile(file, `it has no sheet "${sheetName}". It has ${all.map(({ sheet }) => sheet).join(", ")}.`);
     }

@@ -39,6 +39,7 @@ describe("a CSV file", () => {
     ["a title right above the header", `Prices, spring\n${CLEAN}`],
     ["group names above the header", `Product,,Terms,\n${CLEAN}`],
     ["spaces, and a separator at each end", CLEAN.replaceAll(",", " , ").replaceAll("\n", ",\n")],
+    ["a row of units", CLEAN.replace("\n", "\n,EUR,,\n")],
     ["a row of totals", `${CLEAN}Total,1257.50,,`],
     [
       "German settings",
@@ -214,10 +215,16 @@ describe("a workbook", () => {
 
   test("gives its first visible sheet, or the one that is named", async () => {
     const sheet = (name: string) => [[text(name)], [text("x")]];
-    const content = workbook({ _Old: sheet("old"), Blank: [], Prices: sheet("sku"), "New stock": sheet("item") });
+    const content = workbook({
+      _Old: sheet("old"),
+      Blank: [],
+      "Read me": sheet("note"),
+      Prices: sheet("sku"),
+      "New stock": sheet("item"),
+    });
     const first = await read(content, "Book.XLSX");
     expect([first.table.name, first.columns]).toEqual(["book", { "sku text": ["x"] }]);
-    expect(first.notices).toContain('attach "Book.XLSX#New stock"');
+    expect(first.notices).toContain('and not Read me, New stock. For another, attach "Book.XLSX#');
     const named = await read(content, "Book.xlsx#new stock");
     expect([named.table.name, named.columns]).toEqual(["book_new_stock", { "item text": ["x"] }]);
     await expect(read(content, "Book.xlsx#Costs")).rejects.toThrow(/no sheet "Costs". It has _Old, Blank/);

@@ -117,6 +117,9 @@ describe.skipIf(lacks(findPostgres() && findProgram("openssl"), "initdb and open
     test("is read from the standby", async () => {
       const db = await open(standby.url);
       expect((await db.query("SELECT answer, pg_is_in_recovery() FROM replicated")).rows).toEqual([[42, true]]);
+      const attachments = [{ name: "guesses.csv", content: "answer\n41\n42" }];
+      const { rows } = await db.query("SELECT answer FROM guesses JOIN replicated USING (answer)", { attachments });
+      expect(rows).toEqual([[42]]);
     });
 
     test.each([
