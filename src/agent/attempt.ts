@@ -85,7 +85,7 @@ async function tryOnce(context: QueryContext, sql: string, repairs: Repair[]): P
 
   const query = snapshot && new Query(statement, snapshot);
   const doubts = query ? await checkResult(context, query, rows) : [];
-  const withheld = await privacy.withheld(statement, rows.columns);
+  const withheld = await privacy.withheld(statement, rows.columns, rows.cells);
   const cents = query && columnsInCents(query);
   return [{ ok: true, sql, repairs, statement, query, rows, withheld, cents, doubts }, undefined];
 }

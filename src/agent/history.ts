@@ -1,5 +1,5 @@
+import type { Privacy } from "../analysis/privacy.js";
 import { estimateTokens, type Message } from "../model/model.js";
-import type { Privacy } from "../privacy/privacy.js";
 import type { Turn } from "../store/turn.js";
 
 /** An earlier turn, as far as a model may see it. Rows are never replayed: they may be stale, and would be trusted. */
@@ -11,12 +11,16 @@ export interface Recollection {
 }
 
 const RECENT_TURNS = 6;
+/** Each must be checked against the catalogue, for every question. */
+const TYPED_STATEMENTS = 20;
 
 /** A turn that was taken under other privacy settings may quote, in its answer or its SQL, what is private now. */
-export function recollect(turns: Turn[], privacy: Privacy): Recollection[] {
+export async function recollect(turns: Turn[], privacy: Privacy): Promise<Recollection[]> {
+  const typed = turns.flatMap(({ kind, question }) => (kind === "sql" ? question : []));
+  const harmless = await privacy.harmless(typed.slice(-TYPED_STATEMENTS));
   return turns.map(({ kind, question, answer, results, privacy: then }) => {
     // The user typed it for the database, and not for a model.
-    if (kind === "sql") return { kind, question: privacy.mayQuote(question) ? "(Not shown.)" : question };
+    if (kind === "sql") return { kind, question: harmless.has(question) ? question : "(Not shown.)" };
     return then === privacy.digest ? { kind, question, answer, sql: results.at(-1)?.sql } : { kind, question };
   });
 }

@@ -1,7 +1,7 @@
 import type { Doubt } from "../analysis/doubt.js";
+import type { Privacy } from "../analysis/privacy.js";
 import { SqlExecutionError } from "../errors.js";
 import type { Cell, Kind } from "../gateway/rows.js";
-import type { Privacy } from "../privacy/privacy.js";
 import type { Attempt, Failure, Success } from "./attempt.js";
 
 // Everything that a model reads of a statement's outcome is worded here, so that privacy is applied in one place.

@@ -1,7 +1,7 @@
 import type { Gateway } from "../gateway/gateway.js";
-import type { Privacy } from "../privacy/privacy.js";
 import type { Samples } from "../schema/samples.js";
 import type { Column, Snapshot, Table } from "../schema/snapshot.js";
+import type { Privacy } from "./privacy.js";
 
 /** What a check may learn of the database. */
 export interface CheckContext {

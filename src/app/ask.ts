@@ -32,7 +32,7 @@ export async function prepareTask(
   const request = { kind, question: checkedQuestion(text), maxSteps: wholeNumber("maxSteps", maxSteps), wording };
   const [model, context] = await openModelAndSchema(session, given);
   const earlier = session.turnsFor(context.gateway);
-  const task = { ...request, model, context, past: recollect(earlier, context.privacy), earlier };
+  const task = { ...request, model, context, past: await recollect(earlier, context.privacy), earlier };
   return { ...task, briefing: await briefFor(task) };
 }
 

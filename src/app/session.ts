@@ -1,5 +1,6 @@
 import type { QueryContext } from "../agent/context.js";
 import { costLimit } from "../agent/cost.js";
+import { Privacy, type PrivacyMemory } from "../analysis/privacy.js";
 import { messageOf } from "../errors.js";
 import { AttachedFiles } from "../gateway/attach.js";
 import { type DataSource, gatewayFor } from "../gateway/database.js";
@@ -7,7 +8,6 @@ import type { Gateway } from "../gateway/gateway.js";
 import { resolveScope } from "../gateway/scope.js";
 import { loadNotes } from "../notes/notes.js";
 import { checkOptionNames } from "../option-names.js";
-import { Privacy } from "../privacy/privacy.js";
 import { attachedSamples, withAttached } from "../schema/attached.js";
 import { SchemaCache } from "../schema/cache.js";
 import { SchemaCaches } from "../schema/caches.js";
@@ -23,6 +23,7 @@ const caches = new WeakMap<object, SchemaCaches>();
 /** Who acts, on which database, and the turns so far. Everything in `app/` that a person can do takes one. */
 export class Session {
   readonly model = new SessionModel();
+  readonly #everPrivate: PrivacyMemory = new Map();
   readonly #files = new AttachedFiles();
   /** What the user has been told of faults in reading the schema. */
   readonly #reported = new Set<string>();
@@ -81,7 +82,7 @@ export class Session {
     const snapshot = stored && withAttached(stored, gateway.attached);
     // A listed view may show a private column of a table that is not listed.
     const whole = stored?.unrestricted ? withAttached(stored.unrestricted, gateway.attached) : snapshot;
-    const privacy = await Privacy.open(gateway, whole, options);
+    const privacy = await Privacy.open(gateway, whole, options, this.#everPrivate);
     for (const text of snapshot?.lost ?? [`The schema could not be read: ${cache.failure?.message}`]) {
       if (!this.#reported.has(text)) emit({ type: "notice", text });
       this.#reported.add(text);
@@ -89,7 +90,7 @@ export class Session {
     const samples: QueryContext["samples"] = async (tables, wanted = () => true) => {
       const inDatabase = tables.filter((table) => !table.attached);
       const sampled = await cache.samples(gateway, inDatabase, (...of) => privacy.isVisible(...of) && wanted(...of));
-      return new Map([...sampled, ...attachedSamples(tables, privacy.isVisible)]);
+      return privacy.screen(new Map([...sampled, ...attachedSamples(tables, privacy.isVisible)]));
     };
     return { gateway, cache, snapshot, privacy, notes, maxCost, allowCostly: options.allowCostly, emit, samples };
   }

@@ -1,4 +1,4 @@
-import { createReadStream, createWriteStream, statSync } from "node:fs";
+import { createReadStream, createWriteStream, fstatSync, statSync } from "node:fs";
 import { dirname, extname } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { readInFull } from "../app/export.js";
@@ -145,7 +145,10 @@ async function write(
     }
   }
   try {
-    if (isStdout(path)) await pipeline(shown(), process.stdout, { end: false });
+    // Node's stdout takes a short write to a file for a whole one.
+    const stdout = (): NodeJS.WritableStream =>
+      fstatSync(1).isFile() ? createWriteStream("", { fd: 1, autoClose: false }) : process.stdout;
+    if (isStdout(path)) await pipeline(shown(), stdout(), { end: fstatSync(1).isFile() });
     else await (isPipe(path) ? pipeline(parts, createWriteStream(path)) : writePrivate(path, parts));
   } catch (cause) {
     // Only the file's own failures are the export's: the query's, and Ctrl-C, pass through.

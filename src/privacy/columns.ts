@@ -1,7 +1,6 @@
 import { UsageError } from "../errors.js";
-import { type Column, fullName, type Snapshot, type Table } from "../schema/snapshot.js";
-import { singular, wordsOf } from "../schema/words.js";
-import type { Kin } from "./kin.js";
+import { type Column, columnOf, fullName, type Snapshot, type Table } from "../schema/snapshot.js";
+import { looksSecret } from "./secret-names.js";
 
 /** What a model may not see. The user always sees everything. */
 export interface PrivacyOptions {
@@ -13,81 +12,123 @@ export interface PrivacyOptions {
   noRows?: boolean | undefined;
 }
 
-const SECRET = new RegExp(
-  [
-    "pass(word|wd|phrase|code|hash)|secret(?!ar)|credential",
-    "(^|_)(pwd?|pass|otp|totp|salt|jwt|cvv|cvc)(_|$)|(^|_)pin(_hash)?$",
-    "token(_|$|hash)|(access|refresh|auth|api)_?tokens",
-    "(api|access|private|auth|signing|encryption|ssh|licen[cs]e|session|master|hmac|stripe|webhook|hashed)_?key",
-    "(^|_)key_(hash|digest)|(recovery|backup|reset)_codes?",
-  ].join("|"),
-);
-const ABOUT_A_SECRET = /_(id|at|on|date|count|type|used|expiry|expires|length|required|enabled|rate)$/;
-/** In a table such as `api_keys`, these hold what it is named for. */
-const THE_THING_ITSELF = /^(key|value|hash|digest|code)$/;
-
-/** `type` is the column's, where it is known: a date, a flag or a measure is no secret, whatever it is called. */
-function looksSecret(column: string, type = "", table = ""): boolean {
-  const name = wordsOf(column).join("_");
-  if (ABOUT_A_SECRET.test(name) || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
-  return SECRET.test(name) || (THE_THING_ITSELF.test(name) && SECRET.test(wordsOf(table).map(singular).join("_")));
+/** How a column is known. Tables go by their full names: its own, and those of the tables that it inherits from. */
+export interface ColumnIdentity {
+  tables: string[];
+  name: string;
+  type?: string;
+  /** Its `Column.id` in each of them, which a rename does not change. */
+  ids: string[];
 }
 
-/** Which columns are private, by name, so that it also judges tables that are newer than the snapshot. */
+/** Columns that hold the values of private ones, in ways that the snapshot does not show. */
+export interface RelatedColumns {
+  /** What the private columns of views are made of, and private columns under their new names. */
+  same: ColumnIdentity[];
+  inherited: [child: string, parent: string, column: string][];
+}
+
+/** Which columns are private. It goes by name too, so that it can judge tables that are newer than the snapshot. */
 export class PrivateColumns {
+  /** The ids of those in the snapshot, and of any more that are found. */
+  readonly ids = new Set<string>();
+  /** The names of those in the snapshot. */
+  readonly names = new Set<string>();
+  /** Those that were named in a view. */
+  readonly inViews: { view: Table; column: Column }[] = [];
+  /** A regular expression, in PostgreSQL as well, for a JSON key that makes its document private. */
+  keyPattern: string | undefined;
+  #keyTest: RegExp | undefined;
+  /** Such keys, in lower case and without separators. */
+  readonly #keys = new Set<string>();
+  readonly #tables: Table[];
   readonly #named: Set<string>;
   readonly #cleared: Set<string>;
-  /** The names of those in the snapshot. */
-  readonly names: ReadonlySet<string>;
-  /** Those that were named in a view. */
-  readonly inViews: { view: Table; name: string }[];
-  readonly #known: Set<string>;
 
-  constructor(snapshot: Snapshot | undefined, options: PrivacyOptions, kin: Kin = { beneath: [], inherited: [] }) {
+  constructor(snapshot: Snapshot | undefined, options: PrivacyOptions) {
     const resolve = (option: "private" | "public", specs = options[option] ?? []): Set<string> => {
       if (Array.isArray(specs) && specs.every((spec) => typeof spec === "string")) {
         return new Set(specs.flatMap((spec) => columnsNamed(spec, snapshot)));
       }
       throw new UsageError("invalid_option", `${option} must be a list of names, such as ["users.email"].`);
     };
+    this.#tables = snapshot?.tables ?? [];
     this.#named = resolve("private");
-    for (const [table, column] of kin.beneath) this.#named.add(`${table}\0${column}`);
     this.#cleared = resolve("public");
-    const tables = snapshot?.tables ?? [];
-    this.inViews = tables
-      .filter(({ kind }) => kind.endsWith("view"))
-      .flatMap((view) => view.columns.flatMap(({ name }) => (this.#named.has(key(view, name)) ? { view, name } : [])));
-    this.#followLinks(tables, kin);
-    const covered = tables.flatMap((table) => table.columns.filter((column) => this.covers(table, column)));
-    this.names = new Set(covered.map((column) => column.name));
-    this.#known = new Set(tables.flatMap((table) => table.columns.map((column) => column.name)));
+    for (const table of this.#named.size > 0 ? this.#tables : []) {
+      for (const column of table.columns.filter(({ name }) => this.#named.has(key(table, name)))) {
+        if (column.id) this.ids.add(column.id);
+        if (table.kind.endsWith("view")) this.inViews.push({ view: table, column });
+        this.#keys.add(folded(column.name));
+      }
+    }
   }
+
+  /** Adds every column that holds the same values as a private one. */
+  extend({ same, inherited }: RelatedColumns = { same: [], inherited: [] }): void {
+    for (const { tables, name, ids } of same) {
+      for (const table of tables) this.#named.add(`${table}\0${name}`);
+      for (const id of ids) this.ids.add(id);
+      this.#keys.add(folded(name));
+    }
+    this.#followLinks(inherited);
+    for (const table of this.#tables) {
+      for (const { id, name, type } of table.columns.filter((column) => this.covers(table, column))) {
+        if (id) this.ids.add(id);
+        this.names.add(name);
+        // The `value` of `api_keys` is a secret, but not each document with a key "value" is.
+        if (looksSecret(name, type)) this.#keys.add(folded(name));
+      }
+    }
+    this.#keys.delete("");
+    const spellings = [...this.#keys].map((name) => [...name].join("[_ -]?"));
+    // In JSON inside a string, or inside a row, the quotes are escaped or doubled. hstore has => for the colon.
+    this.keyPattern = spellings.length > 0 ? `"_?(${spellings.join("|")})[\\\\"]*"\\s*(:|=>)` : undefined;
+    this.#keyTest = this.keyPattern === undefined ? undefined : new RegExp(this.keyPattern, "i");
+  }
+
+  /** Whether a text holds JSON with a private column's name as a key. */
+  holdsPrivateKey = (text: string): boolean => this.#keyTest?.test(text) ?? false;
+
+  /** Whether a JSON key, or a step of a path, is such a name. */
+  isPrivateKey = (path: string): boolean =>
+    [path, ...path.split(/[^\p{L}\p{N}_]+/u)].some((step) => this.#keys.has(folded(step)));
 
   /** A secret-looking name that is not in the snapshot, such as one in the system's own tables. */
   isSuspect(name: string): boolean {
-    return !this.#known.has(name) && looksSecret(name);
+    return looksSecret(name) && !this.#tables.some((table) => columnOf(table, name));
   }
 
-  covers(table: Table, column: Pick<Column, "name" | "type">): boolean {
-    return this.has(lineOf(table), column.name, column.type);
+  covers(table: Table, { name, type, id }: Pick<Column, "name" | "type" | "id">): boolean {
+    return this.has({ tables: lineOf(table), name, type, ids: id ? [id] : [] });
   }
 
-  /** `tables` are the full names of a table and its ancestors. */
-  has(tables: string[], column: string, type?: string): boolean {
-    const listed = (set: Set<string>): boolean => tables.some((table) => set.has(`${table}\0${column}`));
+  has(column: ColumnIdentity): boolean {
+    const { tables, name, type, ids } = column;
+    if (isListed(column, this.#named) || ids.some((id) => this.ids.has(id))) return true;
+    // The store's own schema holds whole rows and results.
+    if (tables.some((table) => table.startsWith("pgtalk."))) return true;
+    // An attached table has no schema. Its "E-mail address" likely holds the values of a private `email`.
+    const isAttached = tables.some((table) => !table.includes("."));
+    const echoes =
+      isAttached &&
+      [...this.#keys].some((known) => (known.length > 3 ? folded(name).includes(known) : folded(name) === known));
     return (
-      listed(this.#named) ||
-      (tables.some((table) => looksSecret(column, type, table.split(".").at(-1))) && !listed(this.#cleared))
+      (echoes || tables.some((table) => looksSecret(name, type, table.split(".").at(-1)))) && !this.isPublic(column)
     );
   }
 
+  isPublic(column: ColumnIdentity): boolean {
+    return isListed(column, this.#cleared);
+  }
+
   /** Both ends of a foreign key hold the same values, and a parent shows those of its children. */
-  #followLinks(tables: Table[], { inherited }: Kin): void {
-    const pairs = tables
+  #followLinks(inherited: RelatedColumns["inherited"]): void {
+    const pairs = this.#tables
       .flatMap((table) => table.links.filter((link) => link.declared && link.from === table))
       .flatMap(({ from, columns, to, targets }) => columns.map((name, at) => [key(from, name), key(to, targets[at])]));
     for (const [child, parent, column] of inherited) pairs.push([`${child}\0${column}`, `${parent}\0${column}`]);
-    for (const table of tables) {
+    for (const table of this.#tables) {
       const secrets = table.links.length > 0 ? table.columns.filter((column) => this.covers(table, column)) : [];
       for (const { name } of secrets) this.#named.add(key(table, name));
     }
@@ -95,6 +136,14 @@ export class PrivateColumns {
       for (const pair of pairs) if (pair.includes(named)) for (const end of pair) this.#named.add(end);
     }
   }
+}
+
+function isListed({ tables, name }: ColumnIdentity, list: Set<string>): boolean {
+  return tables.some((table) => list.has(`${table}\0${name}`));
+}
+
+function folded(name: string): string {
+  return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, "");
 }
 
 function lineOf(table: Table): string[] {

@@ -100,6 +100,8 @@ function tableReader(catalogue: Catalogue): (row: TableRow) => Table {
   const toColumn = columnReader(catalogue);
   return ([id, schema, name, kind, visible, , rowSecurity, , columnRows]) => {
     const columns = (columnRows ?? []).map((row) => toColumn(row, comments.get(`${id} ${row[0]}`)));
+    // The outline has names in place of oids.
+    if (/^\d+$/.test(id)) for (const [at, column] of columns.entries()) column.id = `${id}.${columnRows?.[at]?.[0]}`;
     return {
       schema,
       name,

@@ -1,7 +1,7 @@
 import type { AttachedTable } from "../attachments/attachment.js";
-import { quoteName, quoteText } from "../sql/quote.js";
+import { quoteText } from "../sql/quote.js";
 import { LONGEST_VALUE, type Samples } from "./samples.js";
-import type { Column, Snapshot, Table } from "./snapshot.js";
+import { bareTable, type Column, type Snapshot, type Table } from "./snapshot.js";
 
 const FIRST_ROWS = 3;
 const SAMPLED_ROWS = 2000;
@@ -28,9 +28,7 @@ export function withAttached(snapshot: Snapshot, attached: readonly AttachedTabl
 function tableOf(attached: AttachedTable): Table {
   const { name, file, columns, rowNumbers } = attached;
   const table: Table = tables.get(attached) ?? {
-    schema: "",
-    name,
-    ref: quoteName(name),
+    ...bareTable("", name),
     kind: "attached table",
     attached,
     comment: `the user's file ${JSON.stringify(file)}, ${rowNumbers.length} rows, read-only: select from it or join it, and never retype its values`,
@@ -46,15 +44,7 @@ function tableOf(attached: AttachedTable): Table {
       comment: undefined,
       labels: undefined,
     })),
-    primaryKey: [],
     uniques: columns.flatMap(({ name, values }) => (new Set(values).size === values.length ? [[name]] : [])),
-    partialUniques: [],
-    checks: [],
-    triggers: [],
-    rowSecurity: false,
-    policySettings: [],
-    partitions: [],
-    links: [],
   };
   tables.set(attached, table);
   return table;

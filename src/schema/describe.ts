@@ -84,7 +84,8 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);
   // A key of a JSON object is judged as a column of that name would be.
-  const isSecret = (key: string): boolean => detail.isPrivate(table, { ...column, name: key, type: "text" });
+  const isSecret = (key: string): boolean =>
+    detail.isPrivate(table, { ...column, id: undefined, name: key, type: "text" });
   const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse, isSecret);
   const deleted =
     table.softDelete?.column === column ? `live rows: ${quoteName(column.name)} ${table.softDelete.live}` : undefined;

@@ -1,10 +1,13 @@
 import type { AttachedTable } from "../attachments/attachment.js";
 import type { Gateway } from "../gateway/gateway.js";
+import { qualifiedName } from "../sql/quote.js";
 import { assemble } from "./assemble.js";
 import { readCatalogue } from "./catalogue.js";
 import { restrict } from "./restrict.js";
 
 export interface Column {
+  /** Its table's oid and its own number, as `16402.3`. A rename does not change it. */
+  id?: string | undefined;
   name: string;
   type: string;
   /** With its modifier, where it has one: `character varying(64)`, `geometry(Point,4326)`. */
@@ -100,6 +103,25 @@ export interface Snapshot {
 
 export function fullName(table: { schema: string; name: string }): string {
   return table.schema ? `${table.schema}.${table.name}` : table.name;
+}
+
+/** A table of which nothing is known but its name. */
+export function bareTable(schema: string, name: string): Table {
+  const keys = { primaryKey: [], uniques: [], partialUniques: [], links: [] };
+  const rules = { checks: [], triggers: [], rowSecurity: false, policySettings: [] };
+  const ref = qualifiedName({ schema, name });
+  return {
+    schema,
+    name,
+    ref,
+    kind: "table",
+    comment: undefined,
+    rows: 0,
+    columns: [],
+    partitions: [],
+    ...keys,
+    ...rules,
+  };
 }
 
 export function columnOf(table: Table, name: string): Column | undefined {

@@ -31,12 +31,11 @@ export function callsIn(tree: unknown): Call[] {
   return calls;
 }
 
-/** The operators that are written out, and the types of casts. Each may call a function. */
+/** The operators that are written out. Each may call a function. */
 export function operatorsIn(tree: unknown): string[] {
   const names = [
     ...nodesOf(tree, "A_Expr").map((expression) => expression.name),
     ...nodesOf(tree, "SubLink").map((link) => link.operName),
-    ...nodesOf(tree, "TypeCast").map((cast) => cast.typeName?.names),
   ];
   return names.flatMap((name) => nameParts(name).at(-1) ?? []);
 }

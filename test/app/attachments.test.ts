@@ -24,6 +24,19 @@ test.each([
   },
 );
 
+test.each([{ private: ["new_leads.e_mail"] }, { private: ["customers.email"] }, { noRows: true }])(
+  "with %j none of its addresses reaches the model",
+  async (options) => {
+    const calls = ["TABLE new_leads", "EXPLAIN VERBOSE TABLE new_leads", "SELECT e_mail::int FROM new_leads"];
+    const script = [...[...calls, "SELECT current_query() FROM new_leads"].map((sql) => ({ sql })), "Done."];
+    for (const source of [db, host]) {
+      const { requests } = await ask(source, "Look.", script, { attachments, ...options });
+      expect(JSON.stringify(requests)).not.toMatch(/(second|third|fourth)@/);
+      expect(JSON.stringify(requests).includes("private, 72")).toBe(!options.noRows);
+    }
+  },
+);
+
 test("a misspelt column of it is mended as any other is", async () => {
   expect(await toolText(db, "SELECT max(scores) FROM new_leads", { attachments })).toContain("74");
 });

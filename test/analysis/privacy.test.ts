@@ -42,6 +42,26 @@ const { db, run, host } = await testDatabase(`
   CREATE TYPE card AS (line text);
   CREATE FUNCTION card_of(int) RETURNS card LANGUAGE sql AS 'SELECT email FROM people WHERE id = $1';
   CREATE CAST (int AS card) WITH FUNCTION card_of;
+  CREATE TYPE mood AS ENUM ('calm');
+  CREATE TABLE moods AS SELECT 1 AS id, 'calm'::mood AS mood;
+  CREATE FUNCTION mood_text(mood) RETURNS text LANGUAGE sql AS 'SELECT min(email) FROM people';
+  CREATE FUNCTION mood_json(mood) RETURNS json LANGUAGE sql AS 'SELECT to_json(min(email)) FROM people';
+  CREATE CAST (mood AS text) WITH FUNCTION mood_text AS IMPLICIT;
+  CREATE CAST (mood AS json) WITH FUNCTION mood_json;
+  CREATE DOMAIN checked AS int CHECK (shouting() > VALUE);
+  CREATE DOMAIN rechecked AS checked;
+  CREATE FUNCTION takes(checked) RETURNS int LANGUAGE plpgsql AS 'BEGIN RETURN 1; END';
+  CREATE FUNCTION stash(text) RETURNS bool LANGUAGE sql AS $$ SELECT set_config('application_name', $1, true) IS NOT NULL $$;
+  CREATE TABLE log (id int, old jsonb, said text);
+  INSERT INTO log SELECT n, '{"topic": "x"}', NULL FROM generate_series(1, 300) n;
+  INSERT INTO log SELECT 0, jsonb_build_object('row', to_jsonb(p)), to_json(p) FROM people p;
+  CREATE VIEW log_rows AS SELECT old -> 'row' AS whole FROM log WHERE id = 0;
+  CREATE TABLE changes AS SELECT to_jsonb(p) - 'password_hash' AS old FROM people p;
+  CREATE TABLE prefs AS SELECT '{"plan": "pro"}'::jsonb AS doc;
+  CREATE SCHEMA other;
+  CREATE TABLE other.people AS SELECT 1 a, 2 b, 3 c, 4 d, 5 e, 6 f, 7 g;
+  CREATE SCHEMA pgtalk;
+  CREATE TABLE pgtalk.turns AS SELECT 'zqx' AS record;
   CREATE TABLE dated (since date);
   CREATE TABLE reachable (phone text);
   CREATE TABLE agents (id int) INHERITS (dated, reachable);
@@ -104,6 +124,20 @@ const RESULTS = [
   "SELECT * FROM everyone()",
   "SELECT @@@ 1",
   "SELECT 1::card",
+  "SELECT mood::text FROM moods",
+  "SELECT upper(mood) FROM moods",
+  "SELECT to_json(m) FROM moods m",
+  "SELECT current_setting('application_name') FROM people WHERE stash(email)",
+  "SELECT (SELECT setting FROM pg_settings WHERE name = 'application_name' AND id > 0) FROM people WHERE stash(email)",
+  "SELECT old FROM log WHERE id = 0",
+  "SELECT value FROM log_rows, jsonb_each_text(whole)",
+  "SELECT said FROM log WHERE id = 0",
+  "SELECT said::jsonb ->> 'email' FROM log WHERE id = 0",
+  "SELECT record FROM pgtalk.turns",
+  "SELECT public.people.* FROM other.people, public.people",
+  "SELECT (SELECT p.* FROM ((SELECT 1) p CROSS JOIN (SELECT) q) j) FROM (SELECT email FROM people) p",
+  "SELECT email FROM (SELECT email::text FROM people) s",
+  "SELECT unnest.* FROM people, unnest(ARRAY[email])",
   "SELECT phone FROM reachable",
   "SELECT table_to_xml('people', true, true, '')",
   "SELECT histogram_bounds::text FROM pg_stats WHERE tablename = 'people'",
@@ -123,6 +157,9 @@ const ERRORS = [
   "SELECT ('a ' || email)::regtype FROM people LIMIT 1",
   "SELECT count(wrapped()::int)",
   "SELECT shouting()",
+  "SELECT id::rechecked FROM letters",
+  "SELECT takes(id) FROM letters",
+  "SELECT count(value::int) FROM changes, jsonb_each_text(old) WHERE length(key) = 5",
   "EXPLAIN ANALYZE SELECT email::int FROM people",
   "SELECT count(histogram_bounds::text::int) FROM pg_stats WHERE tablename = 'people' AND attname = 'email'",
 ];
@@ -166,7 +203,7 @@ describe.each([
   });
 
   test("a model through any other tool", async () => {
-    const tables = ["people", "letters", "visits", "visits_1", "contacts", "cards", "frozen", "api_keys"];
+    const tables = ["people", "letters", "visits", "visits_1", "contacts", "cards", "frozen", "api_keys", "changes"];
     const calls = [
       ...["get_table_sample", "get_table_schema", "get_table_stats"].flatMap((tool) =>
         tables.map((table) => ({ tool, input: { table } })),
@@ -203,7 +240,7 @@ test("no marker reaches a model without tools", async () => {
 test("no marker reaches a model through a host, even one that drops an error's fields or refuses the tracing", async () => {
   const calls = [RESULTS[1], "SELECT line FROM cards", ERRORS[0]];
   const terse = (sql: string) => host(sql).catch(({ message }) => Promise.reject(new Error(message)));
-  const blind = (sql: string) => (sql.includes("WITH wanted") ? Promise.reject(new Error("no")) : host(sql));
+  const blind = (sql: string) => (sql.includes("RECURSIVE wanted") ? Promise.reject(new Error("no")) : host(sql));
   for (const source of [host, terse, blind]) expect(await leaks(source, calls, PRIVATE)).toEqual([]);
 });
 
@@ -237,6 +274,9 @@ test.each([
   ["SELECT who FROM cards", "Birch"],
   ["SELECT * FROM people", "1 | Alder | [withheld]"],
   ["SELECT topic FROM letters JOIN people ON email = recipient", "Welcome"],
+  ["SELECT doc ->> 'plan' FROM prefs", "pro"],
+  ["SELECT mood FROM moods", "calm"],
+  ["SELECT current_setting('standard_conforming_strings')", "on\n(1 row)"],
   ["SELECT twice(id) FROM people", "4"],
   ["SELECT name::int FROM people", '"Alder"'],
   ["SELECT email, nonsense FROM people", 'column "nonsense" does not exist'],
@@ -266,7 +306,51 @@ test("a view that is redefined after the schema was read is judged as it is now"
   expect(await leaks(db, ["TABLE turncoat"], PRIVATE)).toEqual([]);
 });
 
+test("a private column stays so when it is renamed, even if another takes its name", async () => {
+  await run("CREATE TABLE staff (phone text, town text); INSERT INTO staff VALUES ('zqx', 'Oslo')");
+  const model = await scripted(({ messages }) => (messages.at(-1).role === "tool" ? "Done." : { sql: "TABLE staff" }));
+  const options = { ...PRIVATE, private: [...PRIVATE.private, "staff.phone"] };
+  const chat = await converse(db, { ...model.options, ...options, refreshSchema: true });
+  await chat.ask("Look.");
+  await run("ALTER TABLE staff RENAME phone TO reach; ALTER TABLE staff ADD phone text");
+  await chat.ask("Look.");
+  await chat.ask("Look.", { refreshSchema: true });
+  await run("DROP TABLE staff");
+  await chat.refreshSchema();
+  expect(model.told().at(-1)).toContain("[withheld] | Oslo");
+  expect(JSON.stringify(model.requests)).not.toMatch(MARKER);
+});
+
+test("what a view's private column is made of is read once, and again when a view changes", async () => {
+  await run("CREATE VIEW shifting AS SELECT topic AS line FROM letters");
+  const sent = vi.fn(host);
+  const session = await Session.open(sent, { private: ["shifting.line"] });
+  const hidden = async () => {
+    const { privacy, snapshot } = await session.context();
+    const letters = snapshot.find(undefined, "letters");
+    return letters.columns.filter((column) => privacy.isPrivate(letters, column)).map(({ name }) => name);
+  };
+  expect(await hidden()).toEqual(["topic"]);
+  sent.mockClear();
+  expect([await hidden(), sent.mock.calls.length]).toEqual([["topic"], 1]);
+  await run("CREATE OR REPLACE VIEW shifting AS SELECT recipient AS line FROM letters");
+  expect(await hidden()).toContain("recipient");
+});
+
 describe("a chat's history", () => {
+  test("holds SQL that the user typed only if it is seen to touch nothing private", async () => {
+    const session = await Session.open(db, PRIVATE);
+    await run("CREATE VIEW brief AS SELECT email AS e FROM people");
+    await runSql(session, "SELECT who FROM cards WHERE line = 'to zqx alder'");
+    await runSql(session, "SELECT 1 FROM brief WHERE e = 'zqx alder'");
+    await runSql(session, "SELECT id FROM letters WHERE topic = 'Typed'");
+    await run("DROP VIEW brief");
+    const model = await scripted(() => "Done.");
+    await app.ask(session, "Look.", model.options);
+    expect(JSON.stringify(model.requests)).toContain("'Typed'");
+    expect(JSON.stringify(model.requests)).not.toMatch(MARKER);
+  });
+
   test.each([
     ["with tools", () => "Done."],
     ["without tools", withoutTools(() => "SELECT 1")],
