@@ -159,7 +159,9 @@ function outputsOf(block: Block): Attribute[] {
     if (!as((fields ?? as(expression, "A_Indirection")?.indirection)?.at(-1), "A_Star")) {
       return [{ name: name ?? parts.at(-1), inputs: [], computed }];
     }
-    const item = [...block.sources, ...block.namedJoins].find(({ alias }) => alias === parts.at(-2));
+    const [first, other] = [...block.sources, ...block.namedJoins].filter(({ alias }) => alias === parts.at(-2));
+    // Tables of two schemas may share a name, and a join's alias hides those inside it.
+    const item = other || (block.outer && block.namedJoins.length > 0) ? undefined : first;
     return parts.length === 1 ? block.star : (item?.attributes ?? [{ ...unknown([]), computed }]);
   };
   if (!valuesLists)

@@ -70,6 +70,36 @@ export class Block {
     return found ?? (named.length > 0 ? undefined : this.outer?.lookUp(reference));
   }
 
+  /**
+   * All that a name could mean, at any level, a whole row included. Unlike `lookUp` it leaves out nothing that the server
+   * might choose. Undefined for an alias that is not there.
+   */
+  readings({ fields }: ColumnRef): Attribute[] | undefined {
+    const items = [...this.sources, ...this.namedJoins];
+    for (let inner: Block = this; inner.outer; inner = inner.outer) {
+      const { sources, namedJoins, subqueries } = inner.outer;
+      // A CTE sees none of the FROM items beside it, and a subquery in FROM at most those before it.
+      const own = sources.findIndex(({ query }) => query === inner);
+      if (subqueries.has(inner.select)) items.push(...sources.slice(0, own < 0 ? undefined : own), ...namedJoins);
+    }
+    const [name, alias] = nameParts(fields).reverse();
+    // An item or a column whose name only the server knows may have any.
+    const itemsCalled = (wanted?: string): typeof items => items.filter((item) => (item.alias || wanted) === wanted);
+    const columnsIn = ({ attributes }: (typeof items)[number]): Attribute[] =>
+      attributes.filter((each) => (each.name ?? name) === name);
+    if (alias === undefined) {
+      const found = [...items.flatMap(columnsIn), ...itemsCalled(name).flatMap((item) => item.attributes)];
+      return found.length > 0 ? found : items.flatMap((item) => item.attributes);
+    }
+    // What is no column is `alias.*`, or a function of the whole row.
+    const isColumnOf = ({ attributes }: (typeof items)[number]): boolean =>
+      !as(fields?.at(-1), "A_Star") && attributes.some((each) => each.name === name);
+    const named = itemsCalled(alias);
+    return named.length > 0
+      ? named.flatMap((item) => (isColumnOf(item) ? columnsIn(item) : item.attributes))
+      : undefined;
+  }
+
   /** The column of a table or a view that a name means. */
   resolve(reference: ColumnRef | undefined): BoundColumn | undefined {
     let attribute = reference && this.lookUp(reference);

@@ -55,6 +55,11 @@ export class Privacy {
   /** Whether a base table's column may be sampled. */
   isVisible = (table: Table, column: Column): boolean => !this.noRows && !this.isPrivate(table, column);
 
+  /** Whether a stored text is JSON with a private column's name as a key. */
+  holdsPrivateKey(text: string): boolean {
+    return this.columns.holdsPrivateKey(text);
+  }
+
   /** Without the columns whose samples turn out to be JSON with a private key. */
   screen(samples: Samples): Samples {
     const clean = [...samples].filter(([, { keys, values }]) => {

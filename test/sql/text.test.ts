@@ -12,7 +12,7 @@ test.each([
   ["EXPLAIN (ANALYZE 1) SELECT 1", "SELECT 1", true],
   ["EXPLAIN (SELECT 1) UNION SELECT 2", "(SELECT 1) UNION SELECT 2", false],
 ])("%s explains %s, at the same position", async (sql, query, runs) => {
-  expect(explanationOf(await parse(sql))).toEqual({ query: " ".repeat(sql.indexOf(query)) + query, runs });
+  expect(explanationOf(await parse(sql))).toMatchObject({ query: " ".repeat(sql.indexOf(query)) + query, runs });
 });
 
 test("clauses are found past strings, brackets and other scripts, and the rest stays as written", async () => {

@@ -130,7 +130,7 @@ async function probe({ gateway, privacy }: CheckContext, filter: Filter): Promis
   // A view's column, or a generated one, may be made of a private column.
   if ((await privacy.withheld(await parse(sql), ["probe"])).includes(true)) return undefined;
   const probe = await gateway.hint<{ held: boolean; stored: string[] }>(sql, "probe", PROBE.timeoutMs);
-  return probe?.held ? undefined : probe?.stored;
+  return probe?.held ? undefined : probe?.stored.filter((value) => !privacy.holdsPrivateKey(value));
 }
 
 /** The one stored value that the literal nearly is, or ILIKE where a pattern matches only in another case. */
