@@ -1,6 +1,7 @@
 import { SqlExecutionError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
-import type { Entry } from "./journal.js";
+import { tenantOf } from "../gateway/scope.js";
+import type { Entry } from "./entry.js";
 
 type Identity = Entry["database"];
 
@@ -24,4 +25,18 @@ export function isSameDatabase(one: Identity, other: Identity): boolean {
   const address = ({ label }: Identity): string => label.slice(label.lastIndexOf("@") + 1);
   const sameServer = one.system && other.system ? one.system === other.system : address(one) === address(other);
   return sameServer && one.oid === other.oid;
+}
+
+/** A digest of the settings that tell tenants of one role apart, if any are given. */
+export function tenantIn({ bounds }: Gateway): string | undefined {
+  return tenantOf({ ...bounds.scope, role: undefined }) || undefined;
+}
+
+/** One tenant is never told of another's edits. Someone who names no tenant sees them all. */
+export function isOtherTenants({ tenant }: { tenant?: string | undefined }, gateway: Gateway): boolean {
+  return tenant !== undefined && (tenantIn(gateway) ?? tenant) !== tenant;
+}
+
+export function currentRole(gateway: Gateway): Promise<string> {
+  return gateway.catalogue("SELECT json_build_object('role', current_user)::text", "role");
 }

@@ -1,38 +1,37 @@
 import { randomBytes } from "node:crypto";
-import { ConnectionError, EditError, PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
+import { EditError, PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { wholeNumber } from "../gateway/limits.js";
-import { quoteName } from "../sql/quote.js";
-import { targetName, writesIn } from "../sql/writes.js";
 import type { JournalStore } from "../store/journal.js";
-import { changesOf } from "./changes.js";
-import { type Fingerprint, fingerprintOf } from "./fingerprint.js";
-import { identify } from "./identity.js";
-import { instrument } from "./instrument.js";
-import type { Entry } from "./journal.js";
-import { commitJournalled, editing } from "./outcome.js";
+import { commitJournalled, stampOf } from "./commit.js";
+import { type Entry, VERSION } from "./entry.js";
+import type { Digests, Fingerprint } from "./fingerprint.js";
+import { identify, tenantIn } from "./identity.js";
 import { type Change, describeChanges, type Preview } from "./preview.js";
-import { restore } from "./restore.js";
-import { determinedColumns, drawsLots, metOtherRows, movingColumns, wroteOtherValues } from "./sameness.js";
-import { type Move, Tracker } from "./tracker.js";
-import { trailOf } from "./trail.js";
+import { obstacleTo, type Rehearsal, rehearseUndo } from "./rehearsal.js";
+import { Run, type RunOptions } from "./run.js";
+import { SheetMatches } from "./sheet-matches.js";
+import {
+  adoptSettings,
+  editing,
+  isRace,
+  pickSettings,
+  raced,
+  rolledBack,
+  type Settings,
+  trying,
+  VALUE_SETTINGS,
+} from "./transaction.js";
+import { metOtherRows, picksByChance, usesRandomness, Volatility } from "./volatility.js";
 
-const DEFAULT_CAP = 1000;
-const EXPLAIN = "EXPLAIN ";
-/** Bits of `pg_trigger.tgtype`. */
-const EVENTS = { insert: 4, delete: 8, update: 16 };
-
-interface Run {
-  tracker: Tracker;
-  steps: Move[][];
-  /** For each statement, how many rows it wrote itself. */
-  affected: number[];
-  /** Whether the last statement changed anything at all. */
-  acted: boolean;
+export interface PlanOptions {
+  maxChanges?: number | undefined;
+  /** The size in bytes of the largest table that is looked through for the work of triggers. */
+  scanLimit?: number | undefined;
 }
 
-/** What one statement did in its trial. */
+/** What one statement did in its trial. Rows that triggers wrote are only counted. */
 export interface Step {
   /** How many rows it wrote itself. */
   affected: number;
@@ -47,173 +46,197 @@ export interface ApplyOptions {
   guard?: ((tx: Transaction, editId: string) => Promise<void>) | undefined;
 }
 
-/** Writes that apply together or not at all. Each method is a transaction of its own, and only `apply` commits. */
+const DEFAULT_CAP = 1000;
+/** Where other writers keep changing the rows, no two trials agree. The last is shown, and the apply will tell. */
+const MOST_TRIALS = 5;
+const EXPLAIN = "EXPLAIN ";
+
+/** Writes that apply together or not at all. Each method has transactions of its own, and only `apply` commits. */
 export class Plan {
   readonly statements: Admitted[] = [];
   /** For each statement, how many rows it wrote itself. */
   affected: number[] = [];
-  /** What the whole plan did in its last trial. */
-  changes: Change[] = [];
   /** The statement that made the last trial fail, if one did. */
   failedAt: number | undefined;
-  fingerprint: Fingerprint = {};
-  readonly #cap: number;
-  /** The columns whose new values must be as they were previewed. */
-  #promised = new Set<string>();
+  /** What the last preview promised. */
+  fingerprint: Fingerprint = { settings: {}, changes: [] };
+  readonly #limits: Pick<RunOptions, "scanLimit"> & { cap: number };
+  /** The oids of the tables in which trials have found triggers at work. */
+  readonly #watched = new Set<string>();
+  /** No fewer rows than the statements so far change. */
+  #mostRows = 0;
+  #settings: Settings = {};
+  #rehearsal: Rehearsal | undefined;
 
   constructor(
     private readonly gateway: Gateway,
-    { maxChanges }: { maxChanges?: number | undefined } = {},
+    { maxChanges, scanLimit }: PlanOptions = {},
   ) {
-    this.#cap = wholeNumber("maxChanges", maxChanges ?? DEFAULT_CAP, 2e9);
+    this.#limits = { cap: wholeNumber("maxChanges", maxChanges ?? DEFAULT_CAP, 2e9), scanLimit };
   }
 
   /** Tries a statement after the earlier ones. It is kept unless it fails, or changes nothing, which gives undefined. */
   async add(statement: Admitted): Promise<Step | undefined> {
     const trial = (): Promise<Run> =>
-      editing(this.gateway, async (tx) => {
-        await validate(tx, statement);
-        return this.#run(tx, [...this.statements, statement]);
-      }).catch(asReadOnly);
-    const run = await trial();
-    if (!run.acted) return undefined;
-    if (drawsLots(statement) && metOtherRows(changesOf(run.tracker), changesOf((await trial()).tracker))) {
-      const message =
-        "The statement meets other rows each time, so no preview would hold. Select them first, and name them.";
-      throw new SqlSafetyError("no_preview", message);
+      this.#trying([statement], async (tx) => {
+        // The earlier statements are only replayed: in one round trip, and with nothing captured.
+        if (this.statements.length > 0) await tx.run(...this.statements.map(({ body }) => ({ sql: body })));
+        const before = (): Promise<void> => new SheetMatches().check(tx, statement);
+        return this.#trial(tx, [statement], { watched: new Set(), settle: false, before });
+      });
+    const { changes, affected, digests } = await trial();
+    if (changes.length === 0) return undefined;
+    if (usesRandomness(statement) && metOtherRows(digests, (await trial()).digests).length > 0) throw picksByChance();
+    let mostRows = this.#mostRows + rowsIn(changes);
+    if (mostRows > this.#limits.cap) {
+      // A row may have been counted more than once, so only a trial of the whole can tell.
+      const all = [...this.statements, statement];
+      mostRows = rowsIn((await this.#trying(all, (tx) => this.#trial(tx, all, { settle: false }))).changes);
     }
+    this.#mostRows = mostRows;
     this.statements.push(statement);
-    this.affected = run.affected;
-    this.changes = changesOf(run.tracker);
-    return { affected: run.affected.at(-1) ?? 0, changes: this.changes };
+    this.affected.push(affected[0] ?? 0);
+    return { affected: affected[0] ?? 0, changes };
   }
 
   /** Adds a script, which `preview` is the first to try. */
   addAll(statements: Admitted[]): void {
-    this.statements.push(...statements);
+    for (const statement of statements) this.statements.push(statement);
   }
 
-  /** Runs the plan and then its undo, so that what is said of both has been seen to happen. */
-  async preview({ expected }: { expected?: Fingerprint } = {}): Promise<Preview> {
-    if (this.affected.length < this.statements.length) {
-      this.changes = changesOf((await editing(this.gateway, (tx) => this.#run(tx, this.statements))).tracker);
+  /**
+   * Tries the plan until it is known which tables it reaches and which of its values are made anew each time, and then
+   * tries its undo. With `expected`, it must also keep what an earlier preview promised.
+   */
+  async preview({ expected }: { expected?: Fingerprint | undefined } = {}): Promise<Preview> {
+    const { statements } = this;
+    this.#settings = pickSettings(expected?.settings ?? {}, VALUE_SETTINGS);
+    let volatility: Volatility | undefined;
+    let previous: Digests | undefined;
+    for (let trials = 1; ; trials++) {
+      const preview = await this.#trying(statements, async (tx): Promise<Preview | undefined> => {
+        const twin = trials > 2 ? await rolledBack(tx, () => this.#trial(tx, statements)) : undefined;
+        const matches = new SheetMatches();
+        const run = await this.#trial(tx, statements, { before: (statement) => matches.check(tx, statement) });
+        volatility ??= await Volatility.of(statements, run.catalogue);
+        if (twin) volatility.compareTwins(twin.digests, run.digests);
+        const isSettled = previous ? volatility.compare(previous, run.digests) : !volatility.mayVary(run.digests);
+        const isRepeated = twin && previous && metOtherRows(previous, run.digests).length === 0;
+        previous = run.digests;
+        if (!isSettled && !isRepeated && trials < MOST_TRIALS) return undefined;
+        const breach = expected && run.digests.breach(expected);
+        if (breach) throw conflict(breach);
+        return this.#conclude(tx, run, volatility, matches.warnings());
+      }).catch((error) => (expected ? asConflict(error) : Promise.reject(error)));
+      if (preview) return preview;
     }
-    return editing(this.gateway, async (tx) => {
-      const { tracker, steps, affected } = await this.#complete(tx);
-      const changes = changesOf(tracker);
-      const moving = movingColumns(this.changes, changes);
-      this.#promised = determinedColumns(this.statements, tracker.catalogue);
-      for (const column of moving) this.#promised.delete(column);
-      this.changes = changes;
-      this.affected = affected;
-      this.fingerprint = fingerprintOf(changes, (table, column) => this.#promised.has(`${table}.${quoteName(column)}`));
-      if (expected && JSON.stringify(expected) !== JSON.stringify(this.fingerprint)) {
-        throw conflict("It no longer meets the same rows and values");
-      }
-
-      const warnings = triggerWarnings(tracker, changes);
-      if (moving.length > 0) warnings.push(`Made anew when applied, and so not as shown: ${moving.join(", ")}.`);
-      let obstacle = obstacleTo(tracker);
-      try {
-        if (!obstacle) warnings.push(...(await restore(tx, await trailOf(tracker, steps))).warnings);
-      } catch (error) {
-        if (!(error instanceof PgtalkError) || error instanceof ConnectionError) throw error;
-        obstacle = `its undo was tried, and failed (${error.message.replace(/^Nothing was undone: |(, so nothing was undone)?\.$/g, "")})`;
-      }
-      if (obstacle) warnings.push(`This edit cannot be undone: ${obstacle}.`);
-      return { statements: this.statements.map(({ text }) => text), changes, warnings, undoable: !obstacle };
-    });
   }
 
-  /** Commits only if the plan meets the rows of its preview, and the journal has been written. */
+  /** Commits only if the plan keeps what its preview promised, and once the journal has been written. */
   async apply({ journal, instruction, proposal, guard }: ApplyOptions): Promise<{ id: string; changes: Change[] }> {
     const database = await identify(this.gateway);
-    const { entry, changes } = await commitJournalled(this.gateway, journal, async (tx) => {
-      const id = randomBytes(4).toString("hex");
-      await guard?.(tx, id);
-      const { tracker, steps } = await this.#complete(tx).catch(asConflict);
-      const changes = changesOf(tracker);
-      const table = metOtherRows(this.changes, changes);
-      if (table) throw conflict(`The rows of ${table} that it meets are no longer those of the preview`);
-      const column = wroteOtherValues(this.changes, changes).find((name) => this.#promised.has(name));
-      if (column) throw conflict(`It would write other values to ${column} than in the preview`);
+    const key = { id: randomBytes(4).toString("hex"), at: new Date().toISOString() };
+    const { changes } = await commitJournalled(this.gateway, journal, async (tx) => {
+      await guard?.(tx, key.id);
+      await adoptSettings(tx, this.#settings);
+      const run = await Run.open(tx, this.statements, { ...this.#limits, watched: this.#watched, settle: true });
+      await journal.writeBody(key, run.lines()).catch(asConflict);
+      const breach = run.digests.breach(this.fingerprint);
+      if (breach) throw conflict(breach);
+      const remembered = this.#rehearsal?.tables ?? [];
       const entry: Entry = {
-        version: 1,
-        id,
-        proposal,
-        at: new Date().toISOString(),
+        version: VERSION,
+        ...key,
         state: "applying",
         database,
+        ...run.actor,
+        tenant: tenantIn(this.gateway),
+        proposal,
         instruction,
         statements: this.statements.map(({ text }) => text),
-        summary: describeChanges(changes),
-        obstacle: obstacleTo(tracker),
-        ...(await trailOf(tracker, steps)),
+        summary: describeChanges(run.changes),
+        edit: await stampOf(tx),
+        obstacle: obstacleTo(run),
+        tables: run.tables.map((table) => ({
+          ...remembered.find(({ schema, name }) => schema === table.schema && name === table.name),
+          ...table,
+        })),
+        unseen: run.recorder.unseen.map(({ table, operation, count }) => ({ table, operation, count })),
+        lines: run.lineCount,
       };
-      return { entry, changes };
+      return { entry, changes: run.changes };
+    }).catch(async (error) => {
+      if (error?.code !== "outcome_unknown") await journal.deleteBody(key).catch(() => {});
+      throw isRace(error) ? raced("edit_conflict", error) : error;
     });
-    return { id: entry.id, changes };
+    return { id: key.id, changes };
   }
 
-  async #run(tx: Transaction, statements: Admitted[]): Promise<Run> {
-    const targets = statements.flatMap(({ tree }) => writesIn(tree).map(targetName));
-    const run: Run = { tracker: await Tracker.open(tx, targets, this.#cap), steps: [], affected: [], acted: false };
-    for (const [at, statement] of statements.entries()) {
-      this.failedAt = at;
-      const unseen = describeChanges(run.tracker.unseen);
-      const moves = await run.tracker.run(await instrument(tx, statement, run.tracker.catalogue));
-      run.steps.push(moves);
-      run.affected.push(moves.filter(({ cause }) => cause === "statement").length);
-      run.acted = moves.length > 0 || unseen !== describeChanges(run.tracker.unseen);
+  async #conclude(tx: Transaction, run: Run, volatility: Volatility, warnings: string[]): Promise<Preview> {
+    volatility.read(run.digests);
+    this.affected = run.affected;
+    this.fingerprint = run.digests.fingerprint(volatility.volatile);
+    const statements = this.statements.map(({ text }) => text);
+    if (run.changes.length === 0) return { statements, changes: [], warnings, undoable: false };
+    const volatile = [...volatility.columnsIn(run.digests)];
+    const tables = run.tables.map((table) => ({
+      ...table,
+      volatile: volatile.find(([{ schema, name }]) => schema === table.schema && name === table.name)?.[1],
+    }));
+    this.#rehearsal = await rehearseUndo(tx, run, tables);
+    const all = [...warnings, ...volatility.warnings(run.digests), ...this.#rehearsal.warnings];
+    return { statements, changes: run.changes, warnings: all, undoable: !this.#rehearsal.obstacle };
+  }
+
+  /** Unless it is told what to watch, it throws `Unwatched` on finding triggers at work in a table that is not. */
+  async #trial(tx: Transaction, statements: Admitted[], options: Partial<RunOptions> = {}): Promise<Run> {
+    const run = await Run.open(tx, statements, {
+      ...this.#limits,
+      watched: new Set(this.#watched),
+      settle: true,
+      ...options,
+    });
+    await run.trial().finally(() => {
+      this.failedAt = run.current;
+    });
+    for (const oid of run.recorder.unwatched) this.#watched.add(oid);
+    if (run.recorder.unwatched.size > 0 && !options.watched) throw new Unwatched();
+    return run;
+  }
+
+  async #trying<T>(statements: Admitted[], work: (tx: Transaction) => Promise<T>): Promise<T> {
+    for (;;) {
+      try {
+        this.failedAt = undefined;
+        return await trying(this.gateway, "edit_conflict", async (tx) => {
+          await adoptSettings(tx, this.#settings);
+          return work(tx);
+        });
+      } catch (error) {
+        if (!(error instanceof Unwatched)) throw await this.#asWritten(error, statements[this.failedAt ?? -1]);
+      }
     }
-    this.failedAt = undefined;
-    return run;
   }
 
-  /** Deferred constraints wait until now, since a later statement may be the one that satisfies them. */
-  async #complete(tx: Transaction): Promise<Run> {
-    const run = await this.#run(tx, this.statements);
-    const late = await run.tracker.settle();
-    if (late.length > 0) run.steps.push(late);
-    return run;
+  /** What ran has text added to it. The server is asked about the statement as it was written, for an error that points into that. */
+  async #asWritten(error: unknown, statement: Admitted | undefined): Promise<unknown> {
+    if (error instanceof SqlSafetyError && error.code === "read_only") {
+      const message = "This connection cannot write: the server is a standby, or default_transaction_read_only is on.";
+      return new SqlSafetyError("read_only", message, { cause: error });
+    }
+    if (!(error instanceof SqlExecutionError && statement && (error.position || error.sqlstate?.startsWith("42"))))
+      return error;
+    const plain = await editing(this.gateway, (tx) => tx.run({ sql: EXPLAIN + statement.body })).catch((own) => own);
+    const told = plain instanceof SqlExecutionError ? plain : error;
+    const position = told === plain && told.position ? told.position - EXPLAIN.length : undefined;
+    return new SqlExecutionError(told.code, told.message, { ...told, position, cause: told.cause });
   }
 }
 
-/** Has the server read the statement as it was written, so that an error points into that text. */
-async function validate(tx: Transaction, { body }: Admitted): Promise<void> {
-  await tx.run({ sql: EXPLAIN + body }).catch((error) => {
-    if (!(error instanceof SqlExecutionError) || !error.position) throw error;
-    const position = error.position - EXPLAIN.length;
-    throw new SqlExecutionError(error.code, error.message, { ...error, position, cause: error.cause });
-  });
-}
+class Unwatched extends Error {}
 
-function asReadOnly(cause: unknown): never {
-  if (!(cause instanceof SqlSafetyError && cause.code === "read_only")) throw cause;
-  const message = "This connection cannot write: the server is a standby, or default_transaction_read_only is on.";
-  throw new SqlSafetyError("read_only", message, { cause });
-}
-
-function obstacleTo({ rows, misread, isCounted }: Tracker): string | undefined {
-  if (!isCounted) return "the server's track_counts is off, so what triggers do cannot be seen";
-  if (misread.length > 0) return `the rows of ${misread.join(", ")} could not be followed`;
-  return rows.size === 0 ? "all of it is the work of a trigger or a function" : undefined;
-}
-
-function triggerWarnings({ rows, catalogue }: Tracker, changes: Change[]): string[] {
-  return [...new Set([...rows].map((row) => row.table))].flatMap((table) => {
-    const fired = changes.filter((change) => change.table === table.label).map(({ operation }) => EVENTS[operation]);
-    // Undo answers an insert with a delete, and a delete with an insert.
-    const events = fired.reduce(
-      (all, event) => all | (event === EVENTS.update ? event : EVENTS.insert | EVENTS.delete),
-      0,
-    );
-    const triggers = catalogue.family(table).flatMap((relation) => relation.triggers);
-    const names = [...new Set(triggers.filter((trigger) => trigger.events & events).map(({ name }) => name))];
-    if (names.length === 0) return [];
-    const which = `${names.length === 1 ? "The trigger" : "The triggers"} ${names.join(", ")} on ${table.label}`;
-    return `${which} may run, in the edit and in its undo. Undo cannot take back what a trigger does.`;
-  });
+function rowsIn(changes: Change[]): number {
+  return changes.reduce((sum, { count }) => sum + count, 0);
 }
 
 function conflict(what: string, cause?: unknown): EditError {
@@ -221,10 +244,11 @@ function conflict(what: string, cause?: unknown): EditError {
   return new EditError("edit_conflict", message, { cause });
 }
 
-/** The plan has just passed its trial, so what stops it now is someone else's change. */
+/** The plan has passed a trial, so what stops it now is someone else's change. */
 function asConflict(error: unknown): never {
-  const raced = error instanceof SqlExecutionError && /^(2[23]|40)/.test(error.sqlstate ?? "");
-  if (raced) throw conflict(`The server says: ${error.message}`, error);
+  if (error instanceof SqlExecutionError && /^2[123]/.test(error.sqlstate ?? "")) {
+    throw conflict(`The server says: ${error.message}`, error);
+  }
   if (error instanceof PgtalkError && error.code === "too_many_changes") throw conflict("It meets more rows", error);
   throw error;
 }

@@ -9,7 +9,8 @@ export interface Change {
   key: string[];
   /**
    * Each row before and after, with every value as the server prints it. An inserted row has no `before`, and a deleted
-   * one no `after`. Empty where rows could only be counted, as for a trigger or through a `QueryFn`.
+   * one no `after`. It holds the first 1,000 rows, and is empty where they could only be counted, as through a `QueryFn`.
+   * In an edit of over 16 MB, an update's long values are left out unless they change.
    */
   rows: { before: Record<string, string | null> | null; after: Record<string, string | null> | null }[];
 }

@@ -1,15 +1,17 @@
-import { EditError, SqlExecutionError, StorageError, UsageError } from "../errors.js";
+import { EditError, StorageError, UsageError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { ScopeOptions } from "../gateway/scope.js";
+import { parse } from "../sql/parse.js";
+import { targetName, writesIn } from "../sql/writes.js";
 import type { JournalStore } from "../store/journal.js";
-import { changesOf } from "./changes.js";
-import { identify, isSameDatabase } from "./identity.js";
-import { type Drift, type Entry, parseEntry } from "./journal.js";
-import { commitJournalled, editing, resolved } from "./outcome.js";
-import { type Change, type Confirm, describeChanges } from "./preview.js";
-import { conflict, restore } from "./restore.js";
-import { drifted, stampOf } from "./trail.js";
+import { commitJournalled, resolved, stampOf } from "./commit.js";
+import { type Entry, parseEntry, type Recorded, readRecorded } from "./entry.js";
+import { currentRole, identify, isOtherTenants, isSameDatabase, tenantIn } from "./identity.js";
+import { type Change, type Confirm, describeChange, describeChanges } from "./preview.js";
+import { actorOf, isRace, raced, trying } from "./transaction.js";
+import { type Restored, restore } from "./undo/restore.js";
+import { settingsToRead } from "./undo/rows.js";
 
 export interface UndoOptions extends ScopeOptions {
   /** Is shown what the undo would change; the `statements` are those of the edit. Without it, the undo is applied. */
@@ -31,15 +33,26 @@ export interface UndoAnswer {
   warnings: string[];
 }
 
-/** An edit as `pgtalk undo --list` shows it. */
+/** An edit as `pgtalk undo --list` shows it. Roles are absent from what the first release recorded. */
 export interface Listed {
   id: string;
+  /** When it was applied, in ISO 8601. */
   at: string;
+  state: "applied" | "not applied" | "undone" | "unknown";
   instruction: string;
   statements: string[];
+  /** What it changed, as counts. */
   summary: string;
-  state: "applied" | "not applied" | "undone" | "unknown";
+  /** The role that it ran as. */
+  appliedBy?: string | undefined;
+  /** The role that had logged in, which differs if `role` was given. */
+  login?: string | undefined;
+  proposal?: { id: string; by: string; at: string } | undefined;
+  undone?: { by?: string | undefined; at?: string | undefined } | undefined;
 }
+
+/** A script sets the role and the settings that it was made under, but for those with such a name. */
+const SECRET = /key|secret|token|passw|jwt/;
 
 /** @internal */
 export async function undoEdit(
@@ -48,40 +61,39 @@ export async function undoEdit(
   id: string | undefined,
   confirm?: Confirm,
 ): Promise<UndoAnswer> {
-  if (gateway.label === undefined) {
-    throw new UsageError("needs_database", "Undo needs a Database from connect(), not a QueryFn.");
-  }
-  const entry = await choose(gateway, journal, id);
-  checkUndoable(entry);
-  const trail = drifted(entry, await driftSince(journal, entry));
-  const reverse = async (tx: Transaction): Promise<Pick<UndoAnswer, "changes" | "warnings"> & { drift: Drift }> => {
-    const { tracker, warnings, drift } = await restore(tx, trail).catch(asConflict);
-    return { changes: changesOf(tracker), warnings, drift };
-  };
+  const { entry, recorded } = await load(gateway, journal, id);
   if (confirm) {
-    const { changes, warnings } = await editing(gateway, reverse);
+    const { changes, warnings } = await trying(gateway, "undo_conflict", (tx) => reverse(tx, recorded));
     if ((await confirm({ statements: entry.statements, changes, warnings, undoable: false })) !== true) {
       return { answer: "Nothing was changed.", id: entry.id, applied: false, changes: [], warnings: [] };
     }
   }
   const { changes, warnings } = await commitJournalled(gateway, journal, async (tx) => {
-    // Two undos at once could each put back the rows of a table with no key.
-    const [lock] = await tx.run({
-      sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))",
-      values: [entry.id],
-    });
-    let latest = entry;
-    for await (const header of journal.headers(entry.id)) latest = parseEntry(header);
-    const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
-    checkUndoable(isTaken && latest.state === "applied" ? { ...latest, state: "undoing" } : isTaken ? latest : entry);
-    const done = await reverse(tx);
-    return { ...done, entry: { ...entry, state: "undoing" as const, undo: await stampOf(tx), drift: done.drift } };
-  });
+    await claim(tx, journal, entry);
+    const { role, login } = await actorOf(tx);
+    const restored = await reverse(tx, recorded);
+    const undo = { ...(await stampOf(tx)), role, login, at: new Date().toISOString() };
+    return { ...restored, entry: { ...entry, state: "undoing" as const, undo } };
+  }).catch((error) => Promise.reject(isRace(error) ? raced("undo_conflict", error) : error));
   const answer = `Edit ${entry.id} was undone${changes.length > 0 ? `: ${describeChanges(changes)}` : ""}.`;
   return { answer, id: entry.id, applied: true, changes, warnings };
 }
 
-/** @internal This database's edits, the newest first, and a line for each file that could not be read. */
+/** @internal The statements that would take an edit back now. They are found by trying the undo, which is rolled back. */
+export async function undoSql(
+  gateway: Gateway,
+  journal: JournalStore,
+  id: string | undefined,
+): Promise<{ id: string; sql: string; warnings: string[] }> {
+  const { entry, recorded } = await load(gateway, journal, id);
+  const { script, warnings } = await trying(gateway, "undo_conflict", (tx) => reverse(tx, recorded, true));
+  const { role, settings } = gateway.bounds.scope;
+  const shown = Object.entries(settings).filter(([name]) => name.includes(".") && !SECRET.test(name));
+  const all = { ...settingsToRead(recorded), ...Object.fromEntries(shown), ...(role && { role }) };
+  return { id: entry.id, sql: script?.text(entry, all, warnings) ?? "", warnings };
+}
+
+/** @internal This database's edits, the newest first, and a line for each entry that could not be read. */
 export async function listEdits(
   gateway: Gateway,
   journal: JournalStore,
@@ -91,10 +103,8 @@ export async function listEdits(
   for await (const header of journal.headers()) {
     try {
       const entry = parseEntry(header);
-      if (!isSameDatabase(entry.database, database)) continue;
-      const { id, at, instruction, statements, summary, state } = await resolved(gateway, journal, entry);
-      const known = state === "applying" || state === "undoing" ? "unknown" : state;
-      listing.edits.push({ id, at, state: known, instruction, statements, summary });
+      if (isSameDatabase(entry.database, database) && !isOtherTenants(entry, gateway))
+        listing.edits.push(listed(await resolved(gateway, journal, entry)));
     } catch (error) {
       if (!(error instanceof StorageError)) throw error;
       listing.warnings.push(error.message);
@@ -109,55 +119,94 @@ export async function stateOf(
   journal: JournalStore,
   id: string,
 ): Promise<Listed["state"] | undefined> {
-  for await (const header of journal.headers(id)) {
-    const { state } = await resolved(gateway, journal, parseEntry(header));
-    return state === "applying" || state === "undoing" ? "unknown" : state;
-  }
+  for await (const header of journal.headers(id))
+    return listed(await resolved(gateway, journal, parseEntry(header))).state;
   return undefined;
 }
 
-/** The edit of that id, or the latest on this database that still stands. */
+function listed({ id, at, state, role, login, proposal, instruction, statements, summary, undo }: Entry): Listed {
+  const known = state === "applying" || state === "undoing" ? "unknown" : state;
+  const undone = state === "undone" ? { by: undo?.role, at: undo?.at } : undefined;
+  return { id, at, state: known, instruction, statements, summary, appliedBy: role, login, proposal, undone };
+}
+
+async function reverse(tx: Transaction, recorded: Recorded, withScript = false): Promise<Restored> {
+  const restored = await restore(tx, recorded, { withScript });
+  const unseen = recorded.unseen.map(
+    (change) => `Undo does not itself reverse ${describeChange({ ...change, cause: "statement" })}.`,
+  );
+  return { ...restored, warnings: [...unseen, ...restored.warnings] };
+}
+
+async function load(
+  gateway: Gateway,
+  journal: JournalStore,
+  id: string | undefined,
+): Promise<{ entry: Entry; recorded: Recorded }> {
+  const entry = await choose(gateway, journal, id);
+  if (gateway.bounds.scope.tables) {
+    // Whoever may name only some tables may undo only the edits that they could have made.
+    const parsed = await Promise.all(entry.statements.map(parse));
+    const targets = new Set(parsed.flatMap(({ tree }) => writesIn(tree).map(targetName)));
+    for (const target of targets) await gateway.admit(`TABLE ${target}`);
+  }
+  return { entry, recorded: await readRecorded(journal, entry) };
+}
+
+/** The edit of that id, or the latest that this role made on this database and that still stands. */
 async function choose(gateway: Gateway, journal: JournalStore, id: string | undefined): Promise<Entry> {
+  if (gateway.label === undefined) {
+    throw new UsageError("needs_database", "Undo needs a Database from connect(), not a QueryFn.");
+  }
   const database = await identify(gateway);
-  let isEmpty = true;
-  let why = "";
-  for await (const header of journal.headers(id === undefined ? id : String(id).trim().toLowerCase())) {
-    isEmpty = false;
-    const stored = parseEntry(header);
-    if (isSameDatabase(stored.database, database)) {
-      const entry = await resolved(gateway, journal, stored);
-      if (id !== undefined || !["undone", "not applied"].includes(entry.state)) return entry;
-      why ||= ` The last, ${entry.id}, was ${entry.state === "undone" ? "already undone" : "never applied"}.`;
-    } else if (id !== undefined) {
-      const { label } = stored.database;
-      const where = label === database.label ? "one that has since been replaced" : label;
+  if (id !== undefined) {
+    for await (const header of journal.headers(String(id).trim().toLowerCase())) {
+      const entry = parseEntry(header);
+      if (isOtherTenants(entry, gateway)) continue;
+      if (isSameDatabase(entry.database, database)) return undoable(await resolved(gateway, journal, entry));
+      const where = entry.database.label === database.label ? "one that has since been replaced" : entry.database.label;
       throw new EditError(
         "wrong_database",
-        `Edit ${stored.id} was made on a different database (${where}), so nothing was undone.`,
+        `Edit ${entry.id} was made on a different database (${where}), so nothing was undone.`,
       );
     }
-  }
-  if (id !== undefined) {
     throw new EditError("unknown_edit", `There is no edit "${id}" in ${journal.place}. See \`pgtalk undo --list\`.`);
   }
-  why ||= !isEmpty ? " The journal's edits were made on a different database." : "";
-  throw new EditError("nothing_to_undo", `There is no edit to undo on ${database.label}.${why}`);
-}
-
-/** A later entry that cannot be read only makes the undo stricter. */
-async function driftSince(journal: JournalStore, { id, database }: Entry): Promise<Drift> {
-  const drifts: Drift[] = [];
-  for await (const file of journal.headers()) {
-    if (file.id === id) break;
-    const later = await Promise.resolve(file)
-      .then(parseEntry)
-      .catch(() => undefined);
-    if (later?.state === "undone" && isSameDatabase(later.database, database)) drifts.push(later.drift ?? []);
+  const role = await currentRole(gateway);
+  const why = { own: "", other: "", elsewhere: "" };
+  for await (const header of journal.headers()) {
+    const stored = parseEntry(header);
+    if (!isSameDatabase(stored.database, database)) {
+      why.elsewhere = " The journal's edits were made on a different database.";
+    } else if (stored.role !== undefined && (stored.role !== role || stored.tenant !== tenantIn(gateway))) {
+      if (isOtherTenants(stored, gateway)) continue;
+      const whose = stored.role === role ? "under other settings" : `by ${stored.role}`;
+      if (stored.state === "applied") why.other ||= ` Edit ${stored.id} was made ${whose}: to undo it, give its id.`;
+    } else {
+      const entry = await resolved(gateway, journal, stored);
+      if (entry.state !== "undone" && entry.state !== "not applied") return undoable(entry);
+      why.own ||= ` The last, ${entry.id}, was ${entry.state === "undone" ? "already undone" : "never applied"}.`;
+    }
   }
-  return drifts.flat();
+  const message = `There is no edit by ${role} to undo on ${database.label}.${why.own + why.other || why.elsewhere}`;
+  throw new EditError("nothing_to_undo", message);
 }
 
-function checkUndoable({ id, state, obstacle }: Entry): void {
+/** Two undos at once could each put back the rows of a table with no key. */
+async function claim(tx: Transaction, journal: JournalStore, entry: Entry): Promise<void> {
+  const [lock] = await tx.run({
+    sql: "SELECT pg_try_advisory_xact_lock(hashtext('pgtalk'), hashtext($1))",
+    values: [entry.id],
+  });
+  for await (const header of journal.headers(entry.id)) {
+    const latest = parseEntry(header);
+    const isTaken = lock?.cells[0]?.[0] !== "t" || latest.undo?.xid !== entry.undo?.xid;
+    if (isTaken) undoable(latest.state === "applied" ? { ...latest, state: "undoing" } : latest);
+  }
+}
+
+function undoable(entry: Entry): Entry {
+  const { id, state, obstacle } = entry;
   if (state === "undone") throw new EditError("already_undone", `Edit ${id} was already undone.`);
   if (state === "not applied") throw new EditError("nothing_to_undo", `Edit ${id} was never applied.`);
   if (state !== "applied") {
@@ -168,12 +217,5 @@ function checkUndoable({ id, state, obstacle }: Entry): void {
     );
   }
   if (obstacle) throw new EditError("undo_failed", `Edit ${id} cannot be undone: ${obstacle}.`);
-}
-
-/** A key that has been taken since, a parent that has gone, or a row that is being changed right now. */
-function asConflict(error: unknown): never {
-  if (!(error instanceof SqlExecutionError)) throw error;
-  if (/^(23|40)/.test(error.sqlstate ?? ""))
-    throw conflict(`The data has changed since the edit (${error.message})`, error);
-  throw new EditError("undo_failed", `Nothing was undone. The server says: ${error.message}`, { cause: error });
+  return entry;
 }

@@ -7,8 +7,8 @@ import type { Admitted, Gateway } from "./gateway.js";
 import { type Policy, READ } from "./policy.js";
 
 const WRITE: Policy = {
-  kinds: new Set(["SelectStmt", "InsertStmt", "UpdateStmt", "DeleteStmt"]),
-  allows: "an edit may only INSERT, UPDATE and DELETE",
+  kinds: new Set(["SelectStmt", "InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt"]),
+  allows: "an edit may only INSERT, UPDATE, DELETE and MERGE",
   locksRows: true,
 };
 
@@ -20,7 +20,7 @@ export function isWrite({ tree }: Statement): boolean {
 export function isRead(sql: string): Promise<boolean> {
   return parse(sql).then(
     (statement) => READ.kinds.has(typeOf(statement.tree)) && !isWrite(statement),
-    () => !/\b(insert|update|delete)\b/i.test(sql),
+    () => !/\b(insert|update|delete|merge)\b/i.test(sql),
   );
 }
 
@@ -29,7 +29,10 @@ export async function admitWrite(gateway: Gateway, sql: string, columnsOf: Colum
   const statement = await gateway.admit(sql, WRITE);
   const writes = writesIn(statement.tree);
   if (writes.length === 0) {
-    throw new SqlSafetyError("statement_refused", "An edit needs an INSERT, an UPDATE or a DELETE; this has none.");
+    throw new SqlSafetyError(
+      "statement_refused",
+      "An edit needs an INSERT, an UPDATE, a DELETE or a MERGE; this has none.",
+    );
   }
   for (const write of writes) {
     const { operation, target, node } = write;
@@ -39,7 +42,8 @@ export async function admitWrite(gateway: Gateway, sql: string, columnsOf: Colum
       : target.relname?.startsWith("pg_") && !columnsOf(target);
     if (system) throw new SqlSafetyError("statement_refused", `${what}: that is one of the server's own tables.`);
     if (operation === "insert" || picksRows(write, columnsOf)) continue;
-    const why = node.whereClause ? "its WHERE does not pick among that table's rows" : "it has no WHERE";
+    const clause = node.whereClause ? "WHERE" : node.joinCondition && "ON";
+    const why = clause ? `its ${clause} does not pick among that table's rows` : "it has no WHERE";
     throw new SqlSafetyError("unscoped_write", `${what}: ${why}. Add a condition on its columns that says which rows.`);
   }
   return statement;

@@ -1,5 +1,7 @@
 import { type Change, describeChange, rowCount } from "../edit/preview.js";
 import type { Cell, Kind } from "../gateway/rows.js";
+import { counted } from "../words.js";
+import { type Excerpt, hunksOf } from "./hunks.js";
 import { renderTable } from "./table.js";
 import { paint, type Screen, type Style, safeLine } from "./terminal.js";
 import { wrap } from "./width.js";
@@ -13,8 +15,8 @@ const LOOKS: Record<Change["operation"], { sign: string; verb: string; style: St
 };
 const INDENT = "  ";
 const ARROW = " → ";
-/** What a terminal shows: rows of one table, and characters of one value. A pipe gets everything. */
-const MOST = { rows: 20, characters: 120 };
+/** What a terminal shows: rows of one table, characters of one value, and changes within one. A pipe gets everything. */
+const MOST = { rows: 20, characters: 120, hunks: 10 };
 /** How many unchanged columns stand beside a key, to help in recognising its row, and how long they may be. */
 const CONTEXT = { columns: 2, characters: 40 };
 
@@ -49,11 +51,17 @@ function body(change: Change, screen: Screen): string[] {
   // The heading has the count, which is the table's last line.
   const table = renderTable({ columns, kinds, cells, truncated: false }, inner).split("\n").slice(0, -1);
   const [hidden, idle] = [altered.length - rows.length, change.rows.length - altered.length];
+  const unlisted = change.count - change.rows.length;
   const elsewhere = [...new Set(altered.flatMap(changedIn))].filter((column) => !columns.includes(column));
   const also = elsewhere.length > 0 ? `, with changes to ${safeLine(elsewhere.join(", "))} too` : "";
   return [
     ...(rows.length > 0 ? table : []).map((line) => INDENT + line.replaceAll(ARROW, paint(screen, "yellow", ARROW))),
-    ...(hidden > 0 ? note(`… and ${rowCount(hidden)} more${also}. A pipe or a file gets them all.`) : []),
+    ...(hidden > 0
+      ? note(`… and ${rowCount(hidden)} more${also}. A pipe or a file gets ${unlisted > 0 ? "these" : "them all"}.`)
+      : []),
+    ...(unlisted > 0
+      ? note(`Past the first ${rowCount(change.rows.length)}, ${unlisted.toLocaleString("en")} more are only counted.`)
+      : []),
     ...(idle > 0
       ? note(`${rowCount(idle)} would get the values that ${idle === 1 ? "it has" : "they have"} already.`)
       : []),
@@ -66,29 +74,40 @@ function changedIn({ before, after }: Row): string[] {
 
 /** Of an update, the key, a little context and what changes. With no key, only the whole row says which it is. */
 function columnsOf({ operation, key }: Change, rows: Row[]): string[] {
-  const all = Object.keys(rows[0]?.before ?? rows[0]?.after ?? {});
+  const all = [...new Set(rows.flatMap(({ before, after }) => Object.keys(before ?? after ?? {})))];
   if (operation !== "update" || key.length === 0) return all;
   const changed = new Set(rows.flatMap(changedIn));
   const others = all.filter((column) => !key.includes(column));
   const isShort = (column: string): boolean =>
-    rows.every(({ before }) => (before?.[column]?.length ?? 0) <= CONTEXT.characters);
+    rows.every(({ before }) => before?.[column] !== undefined && (before[column]?.length ?? 0) <= CONTEXT.characters);
   const context = others.filter((column) => !changed.has(column) && isShort(column)).slice(0, CONTEXT.columns);
   return [...key, ...context, ...others.filter((column) => changed.has(column))];
 }
 
 function cellOf({ before, after }: Row, column: string, longest: number): Cell {
-  const [old, value] = [(before ?? after)?.[column] ?? null, (after ?? before)?.[column] ?? null];
-  if (old === value) return value === null || value === "NULL" ? value : shown(value, 0, longest);
-  // Two long values are shown from just before the place where they part.
-  let same = 0;
-  while (old && value && old[same] === value[same]) same++;
-  const start = same < longest / 2 ? 0 : same - longest / 4;
-  return [old, value].map((cell) => (cell === null ? "NULL" : shown(cell, start, longest))).join(ARROW);
+  const [old, value] = [(before ?? after)?.[column], (after ?? before)?.[column]];
+  if (old === undefined || value === undefined) return "(unchanged)";
+  if (old === value) return value === null || value === "NULL" ? value : shown(value, longest);
+  if (old === null || value === null || Math.max(old.length, value.length) <= longest) {
+    return [old, value].map((cell) => (cell === null ? "NULL" : shown(cell, longest))).join(ARROW);
+  }
+  // Two long values are shown at each place where they differ.
+  const hunks = hunksOf(old, value, longest / 4);
+  const lines = hunks
+    .slice(0, MOST.hunks)
+    .map((hunk) => hunk.map((excerpt) => excerpted(excerpt, longest)).join(ARROW));
+  const more = hunks.length - lines.length;
+  return [...lines, ...(more > 0 ? [`and ${counted(more, "more change")}`] : [])].join("\n");
+}
+
+function shown(text: string, longest: number): string {
+  return excerpted({ text, start: 0, end: text.length }, longest);
 }
 
 /** Quoted where it could be misread: as nothing, as NULL, as two values, or without its outer spaces. */
-function shown(text: string, start: number, longest: number): string {
-  const [from, to] = text.length > longest ? [start, start + longest] : [0, text.length];
-  const part = `${from > 0 ? "…" : ""}${text.slice(from, to).toWellFormed()}${to < text.length ? "…" : ""}`;
+function excerpted({ text, start, end }: Excerpt, longest: number): string {
+  const [head, tail] = [start + longest * 0.75, end - longest * 0.25];
+  const middle = end - start > longest ? `${text.slice(start, head)}…${text.slice(tail, end)}` : text.slice(start, end);
+  const part = `${start > 0 ? "…" : ""}${middle.toWellFormed()}${end < text.length ? "…" : ""}`;
   return /^(NULL)?$|^[\s']|\s$|→/.test(part) ? `'${part.replaceAll("'", "''")}'` : part;
 }

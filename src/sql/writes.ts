@@ -1,6 +1,6 @@
 import type { DeleteStmt, InsertStmt, MergeStmt, MergeWhenClause, Node, RangeVar, UpdateStmt } from "libpg-query";
 import { quoteName } from "./quote.js";
-import { as, nodesOf, walk } from "./tree.js";
+import { as, nameParts, nodesOf, walk } from "./tree.js";
 
 export type Operation = "insert" | "update" | "delete";
 
@@ -50,6 +50,29 @@ export function assignments(write: Write): { column: string; value: Node | undef
     column: name,
     value: val,
   }));
+}
+
+/** What an INSERT, or a MERGE's inserts, give to each column. `columns` stand in where the statement lists none. */
+export function insertedValues(write: Write, columns: string[]): { column: string; value: Node | undefined }[] {
+  const pairs = (
+    list: Node[] | undefined,
+    row: (Node | undefined)[] | undefined,
+  ): ReturnType<typeof insertedValues> => {
+    const names = list?.map((column) => as(column, "ResTarget")?.name ?? "") ?? columns.slice(0, row?.length);
+    return names.map((column, at) => ({ column, value: row?.[at] }));
+  };
+  const select = as(write.node.selectStmt, "SelectStmt");
+  if (!select) {
+    const inserts = mergeClauses(write).filter(({ commandType }) => commandType === "CMD_INSERT");
+    return inserts.flatMap(({ targetList, values = [] }) => pairs(targetList, values));
+  }
+  if (select.valuesLists) return select.valuesLists.flatMap((row) => pairs(write.node.cols, as(row, "List")?.items));
+  const outputs = select.targetList?.map((output) => as(output, "ResTarget")?.val);
+  // After a star, or in a UNION, it is not plain which expression fills which column.
+  const hasStar = outputs?.some((value) =>
+    nameParts(as(value, "ColumnRef")?.fields ?? as(value, "A_Indirection")?.indirection).includes("*"),
+  );
+  return pairs(write.node.cols, hasStar ? undefined : outputs);
 }
 
 /** Equal for two trees that differ only in spacing, letter case or comments. */

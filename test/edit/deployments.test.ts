@@ -39,6 +39,27 @@ describe.skipIf(lacks(ready, "pgbouncer, openssl and PostgreSQL 18 (TEST_POSTGRE
         changes: ["delete 1 t", "update 1 t"],
       }));
 
+    test("undo is exact for a MERGE that deletes what its source lacks, through a view", () =>
+      play(box, {
+        schema: `${SHOP} CREATE VIEW paid AS SELECT * FROM orders WHERE status = 'paid'`,
+        edit: [
+          `MERGE INTO paid p USING (VALUES (1)) s (id) ON p.id = s.id
+           WHEN MATCHED THEN UPDATE SET total = 0 WHEN NOT MATCHED BY SOURCE THEN DELETE RETURNING p.id`,
+        ],
+        changes: ["delete 1 orders", "update 1 orders"],
+      }));
+
+    test("rows are followed through partitions that the role may read only by their root", async () => {
+      const { schema, edit } = SCENARIOS["rows that a cascade moves between partitions"];
+      await box.reset(schema);
+      await asSuperuser("ALTER TABLE low OWNER TO postgres; ALTER TABLE high OWNER TO postgres");
+      const rows = () => box.rows("SELECT p::text FROM p ORDER BY 1");
+      const before = await rows();
+      const { changes, undoId } = await box.write([...edit, "UPDATE region SET id = 3 WHERE id = 2"]);
+      await undo(box.db, undoId);
+      expect([tally(changes), await rows()]).toEqual([["update 2 region", "update 3 p cascade"], before]);
+    });
+
     test("no object, setting or lock is left behind, even where the cluster's identifier is hidden", async () => {
       await box.reset(SHOP);
       await asSuperuser("REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC");
@@ -59,7 +80,9 @@ describe.skipIf(lacks(ready, "pgbouncer, openssl and PostgreSQL 18 (TEST_POSTGRE
       const { preview } = await box.write("DELETE FROM customers WHERE id = 1", { confirm: () => false });
       await asSuperuser("DROP TABLE orders");
       expect(tally(preview.changes)).toEqual(["delete 1 customers", "delete 2 orders cascade"]);
-      expect(preview.warnings).toEqual(["Undo does not reverse 2 rows deleted from orders."]);
+      expect(preview.warnings).toEqual([
+        expect.stringMatching(/^Undo does not itself reverse 2 rows deleted from orders/),
+      ]);
     });
 
     test("the preview says so if the role may delete a row but not put it back", async () => {

@@ -60,6 +60,32 @@ test("a long value is shown where it changes, and in a pipe in full", () => {
   expect(show([update(old, value)], Infinity)).toContain(`${old} → ${value}`);
 });
 
+test.each([
+  ["words", (n) => "lorem ipsum dolor ".repeat(n)],
+  ["text with no spaces", (n) => "x".repeat(18 * n)],
+])("changes far apart in long %s are all shown, or counted", (_, filler) => {
+  const text = (...words) => filler(50) + words.join(filler(300)) + filler(50);
+  const shown = show([update(text("[ONE]", "[TWO]"), text("[1st]", "[the 2nd]"))], 400);
+  expect(shown).toMatch(/\[ONE\].* → .*\[1st\].*\n.*\[TWO\].* → .*\[the 2nd\]/);
+  expect(show([update(text(..."ABCDEFGHIJKLM"), text(..."NOPQRSTUVWXYZ"))], 400)).toContain("and 3 more changes");
+});
+
+test("says how many rows are not listed, and which long values were left out as unchanged", () => {
+  const rows = [
+    [
+      { id: "1", v: "a" },
+      { id: "1", v: "b" },
+    ],
+    [
+      { id: "2", n: "1" },
+      { id: "2", n: "2" },
+    ],
+  ];
+  expect(show([change("update", rows, { count: 5002 })], Infinity)).toMatch(
+    /2 │ \(unchanged\) .*\n.*5,000 more are only counted/,
+  );
+});
+
 test("a terminal gets the first rows within its width, and hears of all that the rest change", () => {
   const rows = Array.from({ length: 50 }, (_, id) => {
     const row = { id: String(id), a: "x", b: "y", c: "z", v: "名前 ".repeat(12).trim() };

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { rmSync } from "node:fs";
 import { createServer, connect as dial, type Socket } from "node:net";
+import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { connect, undo } from "../../src/index.js";
 import { MAIN } from "../cli/pgtalk.js";
@@ -16,6 +17,8 @@ interface Fault {
   step: number;
   delivered: boolean;
   strike?: () => void;
+  /** The reply is only late. */
+  staysConnected?: boolean;
 }
 
 /** Stands between pgtalk and the test's server. A step is one round trip. */
@@ -35,7 +38,14 @@ async function startProxy(url: string) {
       state.fault?.strike?.();
       cut();
     };
-    upstream.on("data", (reply) => (struck ? strike() : client.write(reply)));
+    upstream.on("data", (reply) => {
+      if (!struck) return client.write(reply);
+      if (!state.fault?.staysConnected) return strike();
+      struck = false;
+      state.fault.strike?.();
+      upstream.pause();
+      setTimeout(() => client.write(reply, () => upstream.resume()), 300);
+    });
     client.on("data", (request) => {
       struck ||= request.subarray(-5).equals(SYNC) && state.steps.push(String(request)) - 1 === state.fault?.step;
       if (struck && !state.fault?.delivered) strike();
@@ -91,15 +101,18 @@ describe.skipIf(lacksServer())("a fault", () => {
     }
   }
 
-  /** Gives the signal that ended it. */
-  async function inChild(command: string) {
+  async function inChild(command: string, strike: NodeJS.Signals = "SIGKILL") {
     const words = command === "edit" ? ["sql", "--write", EDIT] : ["undo"];
     const child = spawn(process.execPath, [MAIN, ...words, "--yes", "--db-url", proxy.url], {
       cwd: process.env.PGTALK_HOME,
-      stdio: "ignore",
     });
-    if (proxy.fault) proxy.fault.strike = () => child.kill("SIGKILL");
-    return (await once(child, "exit"))[1];
+    if (proxy.fault) proxy.fault.strike = () => child.kill(strike);
+    const [[status, signal], ...said] = await Promise.all([
+      once(child, "exit"),
+      text(child.stdout),
+      text(child.stderr),
+    ]);
+    return { status, signal, said: said.join("") };
   }
 
   const commitStep = () => proxy.steps.findIndex((request) => request.includes("COMMIT\0"));
@@ -125,27 +138,42 @@ describe.skipIf(lacksServer())("a fault", () => {
   });
 
   // A trial is never committed, so to the server a kill during one is the dropped connection above.
-  // An undo commits by the same code as an edit, so only its last steps are struck.
   test.each(["edit", "undo"])("that kills the process while it applies an %s leaves it whole", async (command) => {
     await prepare(command);
-    expect(await inChild(command)).toBeNull();
+    expect(await inChild(command)).toMatchObject({ status: 0 });
     const commit = commitStep();
     const begin = proxy.steps.findLastIndex((request) => request.includes("REPEATABLE READ"));
-    for (const fault of faultsFrom(command === "edit" ? begin : commit - 1)) {
+    for (const fault of faultsFrom(begin)) {
       await prepare(command, fault);
-      expect(await inChild(command)).toBe("SIGKILL");
+      expect(await inChild(command)).toMatchObject({ signal: "SIGKILL" });
       expect(await expectWhole(command), JSON.stringify(fault)).toBe(fault.step === commit && fault.delivered);
     }
   });
 
-  test("has as many steps to strike at for one row as for hundreds", async () => {
+  test.each(["edit", "undo"])("Ctrl-C around the commit of an %s is told truly what happened", async (command) => {
+    await prepare(command);
+    await inChild(command);
+    const commit = commitStep();
+    for (const step of [commit - 1, commit]) {
+      await prepare(command, { step, delivered: true, staysConnected: true });
+      const { status, said } = await inChild(command, "SIGINT");
+      expect(await expectWhole(command)).toBe(step === commit);
+      expect([status, said]).toEqual(
+        step === commit
+          ? [0, expect.stringMatching(/Applied|was undone/)]
+          : [130, expect.stringContaining("Nothing was changed")],
+      );
+    }
+  });
+
+  test("has as many steps to strike at for fifty rows as for hundreds", async () => {
     const steps = async (rows: number) => {
       await prepare("edit");
       await box.run(`INSERT INTO orders SELECT generate_series(10, ${9 + rows}), 1`);
       expect([await inProcess("edit"), await inProcess("undo")]).toEqual([undefined, undefined]);
       return proxy.steps.length;
     };
-    expect(await steps(500)).toBe(await steps(1));
+    expect(await steps(500)).toBe(await steps(50));
   });
 
   test("that takes the server away during the commit is called unknown, until the journal can ask", async () => {

@@ -3,7 +3,7 @@ import { afterAll, beforeEach } from "vitest";
 import { writePlan } from "../../src/agent/plan.js";
 import { carryOut } from "../../src/app/edit.js";
 import { Session } from "../../src/app/session.js";
-import { listEdits } from "../../src/edit/undo.js";
+import { listEdits, undoSql } from "../../src/edit/undo.js";
 import { gatewayFor } from "../../src/gateway/database.js";
 import { connect, type Database, type EditOptions, type Preview } from "../../src/index.js";
 import { fileJournal } from "../../src/store/file-journal.js";
@@ -62,6 +62,11 @@ export function sandboxOn(db: Database) {
     dump: () => after([]),
     /** The data as the bare statements would leave it. */
     dumpAfter: (statements: string[]) => after(statements),
+    /** The data as the printed undo of the latest edit would leave it. */
+    dumpAfterUndoSql: async () => {
+      const { sql } = await undoSql(gateway, fileJournal(), undefined);
+      return after([sql.replace(/^(BEGIN .*|COMMIT);$/gm, "")]);
+    },
     /** Runs SQL as another user of the database would. */
     run: (sql: string) => after([sql], true),
     reset: (sql: string) => after([`DROP SCHEMA public CASCADE; CREATE SCHEMA public; ${sql}`], true),
@@ -90,6 +95,10 @@ export async function write(db: Database, statements: string | string[], options
   );
   return { ...outcome, told, preview: preview as Preview };
 }
+
+export const trigger = (when: string, body: string, name = "act") => `
+  CREATE FUNCTION ${name}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;
+  CREATE ${when.includes("DEFERRED") ? "CONSTRAINT" : ""} TRIGGER ${name} ${when} FOR EACH ROW EXECUTE FUNCTION ${name}();`;
 
 /** "delete 2 orders cascade" for each change. */
 export function tally(changes: Preview["changes"]) {

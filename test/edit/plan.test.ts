@@ -1,12 +1,9 @@
+import { statSync } from "node:fs";
 import pg from "pg";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
-import { connect, undo } from "../../src/index.js";
+import { connect, edit, undo } from "../../src/index.js";
 import { direct, lacksServer } from "../support/server.js";
-import { entryFiles, freshSandbox, SHOP, sandboxOn, tally } from "./fixtures.js";
-
-const trigger = (when: string, body: string) => `
-  CREATE FUNCTION act() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN ${body}; END $$;
-  CREATE TRIGGER act ${when} FOR EACH ROW EXECUTE FUNCTION act();`;
+import { entryFiles, freshSandbox, SHOP, sandboxOn, tally, trigger } from "./fixtures.js";
 
 describe.skipIf(lacksServer())("an edit", () => {
   let box;
@@ -76,8 +73,48 @@ describe.skipIf(lacksServer())("an edit", () => {
     const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
     await expect.poll(() => direct(box.url, waiting), { timeout: 30_000 }).toHaveLength(1);
     await other.query("COMMIT");
-    expect(await outcome).toMatchObject({ code: "edit_conflict" });
+    expect(await outcome).toMatchObject({ code: "edit_conflict", message: expect.stringMatching(/^Someone else/) });
     expect(await box.rows("SELECT total::int FROM orders WHERE id = 1")).toEqual([[1]]);
+  });
+
+  test("whose every trial meets a serialization failure is a conflict, in plain words", async () => {
+    await box.run(trigger("BEFORE UPDATE ON orders", "RAISE serialization_failure"));
+    await expect(edit(box.db, { sql: "UPDATE orders SET total = 2 WHERE id = 1" })).rejects.toMatchObject({
+      code: "edit_conflict",
+      message: expect.stringMatching(/^Someone else was changing the same rows/),
+    });
+  });
+
+  test("of more rows than a preview lists is counted, journalled and undone whole", async () => {
+    const before = await box.run("INSERT INTO orders SELECT g, 2, 'open', g FROM generate_series(10, 2509) g");
+    const sql = "UPDATE orders SET total = total + 1 WHERE id >= 10";
+    const { changes, warnings } = await edit(box.db, { sql }, { maxChanges: 2500 });
+    expect([changes[0].count, changes[0].rows.length, warnings]).toEqual([2500, 1000, []]);
+    await undo(box.db);
+    expect(await box.dump()).toEqual(before);
+    const confirm = async () => !!(await box.run("UPDATE orders SET total = 0 WHERE id = 2509"));
+    await expect(edit(box.db, { sql }, { maxChanges: 2500, confirm })).rejects.toMatchObject({ code: "edit_conflict" });
+  });
+
+  test("of wide rows keeps what changes, and not the rest", async () => {
+    await box.run(
+      "CREATE TABLE docs (id int PRIMARY KEY, n int, body text); INSERT INTO docs SELECT g, 0, repeat('x', 1e6::int) FROM generate_series(1, 12) g",
+    );
+    const { changes } = await edit(box.db, { sql: "UPDATE docs SET n = 1 WHERE id > 0" });
+    expect(changes[0].rows.at(-1)).toEqual({ before: { id: "12", n: "0" }, after: { id: "12", n: "1" } });
+    expect(statSync(`${(await entryFiles())[0].path}l`).size).toBeLessThan(2000);
+    await undo(box.db);
+    expect(await box.rows("SELECT DISTINCT n, length(body) FROM docs")).toEqual([[0, 1e6]]);
+  });
+
+  test("is applied though a trigger picks its rows by chance, and says so", async () => {
+    await box.run(`CREATE TABLE shards (id int PRIMARY KEY, n int); INSERT INTO shards SELECT generate_series(1, 5000), 0;
+      ${trigger("AFTER DELETE ON orders", "UPDATE shards SET n = n + 1 WHERE id = (SELECT ceil(random() * 5000)); RETURN NULL")}`);
+    expect((await box.write("DELETE FROM orders WHERE id < 3")).warnings).toContainEqual(
+      expect.stringContaining("picks rows of shards by chance"),
+    );
+    await undo(box.db);
+    expect(await box.rows("SELECT sum(n) FROM shards")).toEqual([[0]]);
   });
 
   test("is applied if only other rows changed, or a clock or a sequence moved on", async () => {
@@ -88,7 +125,7 @@ describe.skipIf(lacksServer())("an edit", () => {
       "INSERT INTO log (token, what) VALUES (gen_random_uuid(), 'x')",
     ];
     const done = await box.write(plan, { confirm });
-    expect(done.warnings).toEqual([expect.stringMatching(/not as shown: orders.status, log.id, log.at, log.token\.$/)]);
+    expect(done.warnings).toEqual([expect.stringMatching(/not as shown: log.at, log.id, log.token, orders.status\.$/)]);
     expect(await box.rows("SELECT id::text FROM log")).toEqual([[done.changes[1].rows[0].after.id]]);
   });
 
@@ -149,17 +186,14 @@ describe.skipIf(lacksServer())("an edit", () => {
     expect(await box.write("UPDATE big SET n = 1 WHERE id <= 600")).toMatchObject({ preview: { undoable: true } });
   });
 
-  test("counts what a trigger does elsewhere, and says beforehand that undo leaves it", async () => {
+  test("shows what a trigger logs, and says beforehand that undo leaves it", async () => {
     await box.run(
       `CREATE TABLE audit (op text); ${trigger("AFTER DELETE ON orders", "INSERT INTO audit VALUES (TG_OP); RETURN NULL")}`,
     );
     expect((await box.write("DELETE FROM customers WHERE id = 1", { maxChanges: 4 })).answer).toMatch(/5 rows, over/);
     const { preview } = await box.write("DELETE FROM customers WHERE id = 1");
     expect(tally(preview.changes)).toEqual(["delete 1 customers", "delete 2 orders cascade", "insert 2 audit trigger"]);
-    expect(preview.warnings).toEqual([
-      expect.stringContaining("The trigger act on orders"),
-      "Undo does not reverse 2 rows inserted into audit.",
-    ]);
+    expect(preview.warnings).toEqual(["Undo leaves in place the 2 rows that a trigger inserted into audit."]);
     await undo(box.db);
     expect((await box.dump()).filter((row) => !row.startsWith("audit"))).toEqual(original);
   });
@@ -176,18 +210,19 @@ describe.skipIf(lacksServer())("an edit", () => {
 
   test("after another is undone too, though a trigger stamped the row in the first undo", async () => {
     await box.run(trigger("BEFORE UPDATE ON orders", "NEW.total := OLD.total + 1; RETURN NEW"));
-    for (const status of "abc") await box.write(`UPDATE orders SET status = '${status}' WHERE id = 1`);
+    await box.write("INSERT INTO orders VALUES (9, 1, 'a', 0)");
+    for (const status of "bc") await box.write(`UPDATE orders SET status = '${status}' WHERE id = 9`);
     await undo(box.db);
     await undo(box.db);
-    expect(await box.rows("SELECT status FROM orders WHERE id = 1")).toEqual([["a"]]);
-    await box.run("UPDATE orders SET status = status WHERE id = 1");
-    await expect(undo(box.db)).rejects.toMatchObject({ code: "undo_conflict" });
+    expect(await box.rows("SELECT status FROM orders WHERE id = 9")).toEqual([["a"]]);
+    await undo(box.db);
+    expect(await box.dump()).toEqual(original);
   });
 
-  test("says beforehand what a trigger will write in the undo", async () => {
+  test("is undone without what a trigger does to other rows in the undo", async () => {
     await box.run(trigger("AFTER INSERT ON orders", "UPDATE customers SET name = 'x' WHERE id = 1; RETURN NULL"));
     const { preview } = await box.write("DELETE FROM orders WHERE id = 1");
-    expect(preview.warnings).toContain("Undo sets off changes of its own: 1 row updated in customers.");
+    expect([preview.warnings, (await undo(box.db)).warnings, await box.dump()]).toEqual([[], [], original]);
   });
 
   test("is not undone if a trigger would then delete rows that came after it", async () => {
@@ -195,14 +230,14 @@ describe.skipIf(lacksServer())("an edit", () => {
     await box.run(`CREATE TABLE notes (customer int); ${trigger("AFTER DELETE ON customers", body)}`);
     const { undoId } = await box.write("INSERT INTO customers VALUES (9, 'New')");
     const later = await box.run("INSERT INTO notes VALUES (9)");
-    await expect(undo(box.db, undoId)).rejects.toThrow("A trigger would delete rows of notes");
+    await expect(undo(box.db, undoId)).rejects.toThrow("A trigger would delete the row of notes (customer = 9)");
     expect(await box.dump()).toEqual(later);
   });
 
   test("does not say that a trigger's row will stay, if a cascade takes it back", async () => {
     await box.run(trigger("AFTER INSERT ON customers", "INSERT INTO orders VALUES (9, NEW.id); RETURN NULL"));
     const { preview } = await box.write("INSERT INTO customers VALUES (9, 'New')");
-    expect(preview.warnings).toEqual([expect.stringContaining("The trigger act")]);
+    expect(preview.warnings).toEqual([]);
     await undo(box.db);
     expect(await box.dump()).toEqual(original);
   });
@@ -244,6 +279,7 @@ describe.skipIf(lacksServer())("an edit", () => {
     await box.run("INSERT INTO orders SELECT generate_series(4, 99)");
     const lot = "DELETE FROM orders WHERE id IN (SELECT id FROM orders ORDER BY random() LIMIT 20)";
     expect((await box.write(lot)).answer).toContain("meets other rows each time");
+    await expect(edit(box.db, { sql: lot })).rejects.toMatchObject({ code: "no_preview" });
     expect((await box.write("UPDATE orders SET total = random() WHERE id < 9")).applied).toBe(true);
   });
 
@@ -261,8 +297,8 @@ describe.skipIf(lacksServer())("an edit", () => {
     ["a trigger forbids the way back", trigger("BEFORE INSERT ON orders", "RAISE 'closed'")],
     ["the old row breaks a newer constraint", "ALTER TABLE orders ADD CHECK (total > 10) NOT VALID"],
     [
-      "a trigger does it all",
-      trigger("BEFORE DELETE ON orders", "UPDATE orders SET status = 'gone' WHERE id = OLD.id; RETURN NULL"),
+      "a trigger only logs it",
+      `CREATE TABLE log (id int); ${trigger("BEFORE DELETE ON orders", "INSERT INTO log VALUES (OLD.id); RETURN NULL")}`,
     ],
   ])("says beforehand that it cannot be undone if %s", async (_, schema) => {
     await box.run(schema);
@@ -276,7 +312,6 @@ describe.skipIf(lacksServer())("an edit", () => {
   });
 
   test.each([
-    ["a view", "CREATE VIEW v AS TABLE orders", "DELETE FROM v WHERE id = 1", /it is a view/],
     ["a rule", "CREATE RULE r AS ON DELETE TO orders DO INSTEAD NOTHING", "DELETE FROM orders WHERE id = 1", /a rule/],
     [
       "a function that truncates",

@@ -65,6 +65,9 @@ describe("the write policy", () => {
 
   test.each([
     ...REAL.map((where) => `DELETE FROM orders o WHERE ${where}`),
+    "MERGE INTO orders o USING tickets t ON t.id = o.id WHEN MATCHED THEN DELETE",
+    "MERGE INTO orders o USING tickets t ON true WHEN MATCHED AND o.id = 1 THEN DELETE",
+    "MERGE INTO tickets USING orders o ON false WHEN NOT MATCHED THEN INSERT VALUES (o.id)",
     "UPDATE customers SET comment = '' WHERE email IS NOT NULL",
     'UPDATE "Legacy App"."User" SET "order" = 1 WHERE "isActive"',
     "UPDATE orders SET shipping = 0 FROM customers c WHERE c.id = customer_id AND c.country = 'France'",
@@ -87,7 +90,9 @@ describe("the write policy", () => {
     ["ALTER TABLE orders ADD x int", /^statement_refused: ALTER TABLE/],
     ["CREATE TABLE x AS SELECT 1", /^statement_refused/],
     ["WITH d AS (DELETE FROM orders WHERE id = 1 RETURNING *) SELECT * INTO x FROM d", /^statement_refused/],
-    ["MERGE INTO orders USING tickets ON true WHEN MATCHED THEN DELETE", /^statement_refused: MERGE/],
+    ["MERGE INTO orders USING tickets ON true WHEN MATCHED THEN DELETE", /^unscoped_write: MERGE.*its ON/],
+    ["MERGE INTO orders o USING tickets t ON t.id = 1 WHEN MATCHED THEN UPDATE SET shipping = 0", /^unscoped_write/],
+    ["MERGE INTO orders USING tickets ON false WHEN NOT MATCHED BY SOURCE THEN DELETE", /^unscoped_write/],
     ["DO $$ BEGIN DELETE FROM orders; END $$", /^statement_refused/],
     ["CALL close_books()", /^statement_refused/],
     ["SELECT purge_hits()", /^statement_refused: An edit needs/],

@@ -119,6 +119,7 @@ describe.skipIf(lacksServer())("on random schemas with keys and cascades", () =>
       );
       if (done.changes.some(({ cause }) => cause === "cascade")) cascaded++;
 
+      expect(await box.dumpAfterUndoSql(), story).toEqual(original);
       await undo(box.db, done.undoId);
       expect(await box.dump(), story).toEqual(original);
     });

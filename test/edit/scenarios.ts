@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { undo } from "../../src/index.js";
-import { type Sandbox, tally } from "./fixtures.js";
+import { type Sandbox, tally, trigger } from "./fixtures.js";
 
 interface Scenario {
   schema: string;
@@ -212,6 +212,74 @@ export const SCENARIOS: Record<string, Scenario> = {
     ],
     changes: ["delete 1 c", "update 1 a"],
   },
+  "values that trade places by way of a third": {
+    schema: "CREATE TABLE t (id int PRIMARY KEY, at int UNIQUE); INSERT INTO t VALUES (1, 1), (2, 2)",
+    edit: [
+      [0, 1],
+      [1, 2],
+      [2, 1],
+    ].map(([at, id]) => `UPDATE t SET at = ${at} WHERE id = ${id}`),
+    changes: ["update 2 t"],
+  },
+  "a MERGE": {
+    schema: FAMILY,
+    edit: [
+      `MERGE INTO a USING (VALUES (1, NULL), (2, 'dos'), (9, 'nine')) s (id, v) ON a.id = s.id
+       WHEN MATCHED AND s.v IS NULL THEN DELETE WHEN MATCHED THEN UPDATE SET v = s.v
+       WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.v)`,
+    ],
+    changes: [
+      "delete 1 a",
+      "delete 2 b cascade",
+      "delete 2 c cascade",
+      "insert 1 a",
+      "update 1 a",
+      "update 2 d cascade",
+    ],
+  },
+  "writes through a view of a view, with other names for the columns": {
+    schema: `${FAMILY} CREATE VIEW low AS SELECT v AS word, id FROM a WHERE id < 9; CREATE VIEW w (n, said) AS SELECT id, word FROM low`,
+    edit: ["UPDATE w SET said = 'x', n = 20 WHERE n = 2", "INSERT INTO w VALUES (8, 'y')", "DELETE FROM w WHERE n = 3"],
+    changes: ["delete 1 a", "insert 1 a", "update 1 a", "update 1 b cascade", "update 1 d cascade"],
+  },
+  "a write through an INSTEAD OF trigger": {
+    schema: `${FAMILY} CREATE VIEW w AS SELECT b.id, a.v FROM a JOIN b ON b.a = a.id;
+      ${trigger("INSTEAD OF UPDATE ON w", "UPDATE a SET v = NEW.v WHERE v = OLD.v; RETURN NEW")}`,
+    edit: ["UPDATE w SET v = 'x' WHERE id = 3"],
+    changes: ["update 1 a"],
+  },
+  "a delete that a trigger turns into an update": {
+    schema: FAMILY + trigger("BEFORE DELETE ON a", "UPDATE a SET v = 'gone' WHERE id = OLD.id; RETURN NULL"),
+    edit: ["DELETE FROM a WHERE id = 1"],
+    changes: ["update 1 a trigger"],
+  },
+  "what a deferred trigger deletes and updates, in a table with no key": {
+    schema: `${FAMILY} ${TWINS} ${trigger("AFTER UPDATE ON a INITIALLY DEFERRED", "IF NEW.v = 'x' THEN DELETE FROM t WHERE a = 1; UPDATE t SET a = 3 WHERE a = 2; END IF; RETURN NULL")}`,
+    edit: ["UPDATE a SET v = 'x' WHERE id = 1"],
+    changes: ["delete 3 t trigger", "update 1 a", "update 1 t trigger"],
+  },
+  "a row that a trigger makes for each parent, and would make again": {
+    schema: `CREATE TABLE u (id int PRIMARY KEY); CREATE TABLE prefs (u int PRIMARY KEY REFERENCES u ON DELETE CASCADE, v text);
+      CREATE TABLE keys (u int REFERENCES u); INSERT INTO u VALUES (1); INSERT INTO prefs VALUES (1, 'own');
+      ${trigger("AFTER INSERT ON u", "INSERT INTO prefs VALUES (NEW.id, 'default'); INSERT INTO keys VALUES (NEW.id); RETURN NULL")}`,
+    edit: ["DELETE FROM u WHERE id = 1", "INSERT INTO u VALUES (2)"],
+    changes: ["delete 1 prefs cascade", "delete 1 u", "insert 1 keys trigger", "insert 1 prefs trigger", "insert 1 u"],
+  },
+  "a parent that a trigger deletes with its last child": {
+    schema: FAMILY + trigger("AFTER DELETE ON c", "DELETE FROM b WHERE id = OLD.b; RETURN NULL"),
+    edit: ["DELETE FROM c WHERE id = 2"],
+    changes: ["delete 1 b trigger", "delete 1 c"],
+  },
+  "a trigger that catches its own failure": {
+    schema: `${FAMILY} ${trigger("AFTER UPDATE ON a", "BEGIN INSERT INTO b VALUES (1, 1); EXCEPTION WHEN unique_violation THEN END; RETURN NULL")}`,
+    edit: ["UPDATE a SET v = 'x' WHERE id = 1"],
+    changes: ["update 1 a"],
+  },
+  "a row that a trigger locks, and updates in a subtransaction": {
+    schema: `${FAMILY} ${trigger("AFTER INSERT ON b", "PERFORM FROM a FOR KEY SHARE; BEGIN UPDATE a SET v = v || '+' WHERE id = NEW.a; EXCEPTION WHEN others THEN END; RETURN NULL")}`,
+    edit: ["INSERT INTO b VALUES (9, 3)"],
+    changes: ["insert 1 b", "update 1 a trigger"],
+  },
   "names that need quotes, or are pgtalk's own aliases": {
     schema: `CREATE TABLE "Odd ""T""" ("order" int PRIMARY KEY, t text, v text, rel int, tid int, image text, wanted int, "名,前" text);
       CREATE TABLE reached (r int REFERENCES "Odd ""T""" ON DELETE CASCADE, c int, p int);
@@ -224,7 +292,7 @@ export const SCENARIOS: Record<string, Scenario> = {
   },
 };
 
-/** The trial changes nothing, the edit does what the bare statements do, and the undo gives back the very same data. */
+/** The trial changes nothing, the edit does what the bare statements do, and the undo, run or printed, gives back the very same data. */
 export async function play(box: Sandbox, { schema, edit, changes, varies }: Scenario) {
   const original = await box.reset(schema);
   const bare = await box.dumpAfter(edit);
@@ -240,6 +308,7 @@ export async function play(box: Sandbox, { schema, edit, changes, varies }: Scen
   expect(tally(done.changes).sort()).toEqual(changes);
   if (varies) expect(await box.dump()).not.toEqual(original);
   else expect([await box.dump(), done.warnings]).toEqual([bare, []]);
+  expect(await box.dumpAfterUndoSql()).toEqual(original);
   expect(await undo(box.db, done.undoId)).toMatchObject({ applied: true, id: done.undoId, warnings: [] });
   expect(await box.dump()).toEqual(original);
 }

@@ -52,7 +52,12 @@ describe.skipIf(lacksServer())("with a server", () => {
     });
 
     test.each([
-      ["the row changed", REFUND, "UPDATE orders SET total = 0 WHERE id = 1"],
+      ["the same column changed", REFUND, "UPDATE orders SET status = 'lost' WHERE id = 1"],
+      [
+        "a row that it inserted changed",
+        "INSERT INTO orders VALUES (9, 1)",
+        "UPDATE orders SET total = 1 WHERE id = 9",
+      ],
       ["the row went", REFUND, "DELETE FROM orders WHERE id = 1"],
       ["the key was taken", "DELETE FROM orders WHERE id = 1", "INSERT INTO orders VALUES (1, 2)"],
       ["the parent went", "DELETE FROM orders WHERE id = 3", "DELETE FROM customers WHERE id = 2"],
@@ -114,7 +119,7 @@ describe.skipIf(lacksServer())("with a server", () => {
       await box.write(REFUND);
       const [{ path }] = await entryFiles();
       expect([path, journalFolder()].map((each) => statSync(each).mode & 0o777)).toEqual([0o600, 0o700]);
-      expect(JSON.parse(readFileSync(path, "utf8")).version).toBe(1);
+      expect(JSON.parse(readFileSync(path, "utf8")).version).toBe(2);
     });
 
     test("that cannot be written keeps the edit from being applied", async () => {
@@ -125,19 +130,30 @@ describe.skipIf(lacksServer())("with a server", () => {
       rmSync(journalFolder());
     });
 
-    test("of version 1 can still be undone", async () => {
-      const stored = JSON.parse(readFileSync(new URL("../fixtures/formats/journal-1.json", import.meta.url), "utf8"));
+    test.each([1, 2])("of version %i can be undone", async (version) => {
+      const fixture = (ending: string) =>
+        readFileSync(new URL(`../fixtures/formats/journal-${version}.${ending}`, import.meta.url), "utf8");
+      const stored = JSON.parse(fixture("json"));
       await box.run(stored.statements.join(";"));
       mkdirSync(journalFolder(), { recursive: true });
       const here = { ...stored, database: await identify(gatewayFor(box.db)) };
-      writeFileSync(join(journalFolder(), `20260101T000000000Z-${stored.id}.json`), JSON.stringify(here));
-      await undo(box.db, stored.id);
-      expect(await box.dump()).toEqual(original);
+      const path = join(journalFolder(), `${stored.at.replace(/[-:.]/g, "")}-${stored.id}.json`);
+      writeFileSync(path, JSON.stringify(here));
+      if (version > 1) writeFileSync(`${path}l`, fixture("jsonl"));
+      await undo(box.db, stored.role && stored.id);
+      expect([await box.dump(), await states(box.db)]).toEqual([original, ["undone"]]);
+    });
+
+    test("that has lost its last lines undoes nothing", async () => {
+      await box.write("DELETE FROM customers WHERE id = 1");
+      const path = `${(await entryFiles())[0].path}l`;
+      writeFileSync(path, `${readFileSync(path, "utf8").split("\n")[0]}\n`);
+      await expect(undo(box.db)).rejects.toMatchObject({ code: "journal_unreadable" });
     });
 
     test.each([
-      [{ version: 2 }, /newer pgtalk/],
-      [{ rows: null }, /damaged/],
+      [{ version: 3 }, /newer pgtalk/],
+      [{ tables: null }, /damaged/],
     ])("names an entry with %o, and does not undo an older one in its place", async (change, reason) => {
       const older = await box.write("DELETE FROM orders WHERE id = 3");
       await box.write(REFUND);

@@ -1,0 +1,177 @@
+import type { Transaction } from "../../gateway/driver.js";
+import type { Cell } from "../../gateway/rows.js";
+import type { Statement } from "../../sql/parse.js";
+import { insertedValues, writesIn } from "../../sql/writes.js";
+import { captureSql, type Effect, effectOf, withCascades } from "./cascades.js";
+import { type Catalogue, positionsOf, type Relation } from "./catalogue.js";
+import { countsBetween, READ_COUNTS } from "./counts.js";
+import { batchesOf } from "./cursor.js";
+import { instrument, isTraceable } from "./instrument.js";
+import { currentVersions } from "./lookup.js";
+import { differences, type Place, parseRecord, placeKey, type RowChange, type Version } from "./rows.js";
+import { closeScans, openScans } from "./scan.js";
+import { noPreview, type Target, targetsOf } from "./targets.js";
+
+/** A statement, with the values of its parameters if pgtalk wrote it. */
+export interface Runnable extends Statement {
+  values?: Cell[];
+}
+
+export interface CaptureOptions {
+  /** The statement is stopped once it has reached this many rows. */
+  most: number;
+  scanLimit: number;
+  /** Told of each time that a statement reaches a row again, which the server may count as another update. */
+  onRepeat(table: Relation): void;
+}
+
+/** Runs a statement, and gives in batches what it and its foreign keys did, in the order in which they did it. */
+export async function* capture(
+  tx: Transaction,
+  catalogue: Catalogue,
+  statement: Runnable,
+  options: CaptureOptions,
+): AsyncGenerator<RowChange[]> {
+  const targets = (await Promise.all(writesIn(statement.tree).map((write) => targetsOf(write, catalogue)))).flat();
+  const isTraced =
+    writesIn(statement.tree).length === targets.length && targets.every((each) => isTraceable(each, catalogue));
+  yield* (isTraced ? byReturning : byScanning)(tx, catalogue, statement, targets, options);
+}
+
+/** A row that the statement wrote, or that a foreign key may have. */
+interface Reached {
+  table: Relation;
+  effect: Effect;
+  before: Version | null;
+  /** Where the statement left it. A cascade or a trigger may have written it again. */
+  place: Place | null;
+}
+
+async function* byReturning(
+  tx: Transaction,
+  catalogue: Catalogue,
+  statement: Runnable,
+  targets: Target[],
+  { most, onRepeat }: CaptureOptions,
+): AsyncGenerator<RowChange[]> {
+  const instrumented = await instrument(tx, statement, targets, catalogue);
+  const effects = withCascades(instrumented.sources, catalogue);
+  const command = { sql: captureSql(instrumented, effects, catalogue, most), values: statement.values ?? [] };
+  const assignedBy = assigner(targets);
+  const homes = effects.flatMap(({ relations }) => [...new Set(relations.map(({ oid }) => catalogue.home(oid)))]);
+  const shared = new Set(homes.filter((home, at) => homes.indexOf(home) !== at));
+  const met = new Set<string>();
+  // Unless a trigger or another write intervenes, what a delete cascades to is gone, and need not be looked for.
+  const isCertain = targets.length === 1 && catalogue.triggers.length === 0;
+
+  for await (const { rows, weigh } of batchesOf(tx, "pgtalk_rows", command)) {
+    const reached = (rows as string[][]).flatMap(([number, newRel, newTid, rel, tid, xmin = "", record]): Reached[] => {
+      const table = catalogue.home(rel ?? newRel ?? "") as Relation;
+      const before = rel && tid && record ? { rel, tid, xmin, cells: parseRecord(record) } : null;
+      if (before && shared.has(table) && met.size === met.add(placeKey(before)).size) {
+        onRepeat(table);
+        return [];
+      }
+      const effect = effects[Number(number)] as Effect;
+      const isGone = effect.deletes && (isCertain || !effect.foreignKey);
+      return [
+        { table, effect, before, place: newRel && newTid ? { rel: newRel, tid: newTid } : isGone ? null : before },
+      ];
+    });
+    const versions = (
+      await currentVersions(
+        tx,
+        catalogue,
+        reached.flatMap(({ place }) => place ?? []),
+      )
+    ).values();
+    yield reached.flatMap(({ table, effect, before, place }) => {
+      const after: Version | null = (place && versions.next().value) ?? null;
+      weigh(after?.cells);
+      if ((before && placeKey(before)) === (after && placeKey(after))) return [];
+      return {
+        table,
+        cause: effect.foreignKey ? "cascade" : "statement",
+        before,
+        after,
+        assigned: assignedBy(table, effect, !before),
+      };
+    });
+  }
+}
+
+/** For a write whose RETURNING cannot tell: it runs as it is, and the tables that it may reach are looked through. */
+async function* byScanning(
+  tx: Transaction,
+  catalogue: Catalogue,
+  statement: Runnable,
+  targets: Target[],
+  { scanLimit }: CaptureOptions,
+): AsyncGenerator<RowChange[]> {
+  const effects = withCascades(targets.map(effectOf), catalogue);
+  const reaches = (table: Relation, { relations }: Effect): boolean =>
+    relations.some(({ oid }) => catalogue.home(oid) === table);
+  const tables = [
+    ...new Set(effects.flatMap(({ relations }) => relations.map(({ oid }) => catalogue.home(oid) as Relation))),
+  ];
+  const scans = await openScans(tx, catalogue, tables, scanLimit);
+  const [before, , after] = await tx.run(
+    READ_COUNTS,
+    { sql: statement.body, values: statement.values ?? [] },
+    READ_COUNTS,
+  );
+  const counts = new Map(countsBetween(before, after).map((count) => [count.oid, count]));
+  const assignedBy = assigner(targets);
+
+  for (const table of tables) {
+    const [count, scan] = [counts.get(catalogue.root(table).oid), scans.get(table)];
+    const own = effects.filter((effect) => reaches(table, effect));
+    if (count && !scan && !own[0]?.foreignKey) {
+      throw noPreview(
+        table,
+        "it is too large to look through. Use a plain INSERT, UPDATE or DELETE on the table itself",
+      );
+    }
+    for await (const changes of count && scan ? scan.changes(count) : []) {
+      // What no effect explains is a trigger's doing, and the scan at the end of the edit finds it again.
+      yield changes.flatMap((change) => {
+        const effect = own.find((each) => explains(each, change));
+        if (!effect) return [];
+        return {
+          ...change,
+          cause: effect.foreignKey ? "cascade" : "statement",
+          assigned: assignedBy(table, effect, !change.before),
+        };
+      });
+    }
+  }
+  await closeScans(tx, scans);
+}
+
+function explains({ foreignKey, deletes, columns }: Effect, { table, before, after }: RowChange): boolean {
+  if (!foreignKey || !before) return !foreignKey;
+  return after
+    ? differences(before.cells, after.cells).some((at) => positionsOf(table, columns).includes(at))
+    : deletes;
+}
+
+/** Gives the positions of the columns that an effect sets in a table's rows, or that the statement gives to a new one. */
+function assigner(targets: Target[]): (table: Relation, effect: Effect, isNew: boolean) => number[] {
+  const known = new Map<Effect, Map<string, number[]>>();
+  const inserted = (table: Relation, { relations }: Effect): string[] =>
+    targets
+      .filter((target) => target.relations === relations)
+      .flatMap(({ write, column }) =>
+        insertedValues(
+          write,
+          table.columns.map(({ name }) => name),
+        ).map((set) => column(set.column)),
+      );
+  return (table, effect, isNew) => {
+    const ofEffect = known.get(effect) ?? new Map<string, number[]>();
+    const positions =
+      ofEffect.get(table.oid + isNew) ?? positionsOf(table, isNew ? inserted(table, effect) : effect.columns);
+    known.set(effect, ofEffect.set(table.oid + isNew, positions));
+    return positions;
+  };
+}

@@ -1,0 +1,100 @@
+import type { Cell } from "../../gateway/rows.js";
+import type { Operation } from "../../sql/writes.js";
+import type { Change } from "../preview.js";
+import type { Relation } from "./catalogue.js";
+
+/** A row's values as the server prints them, by the position of their column. One that was not kept is undefined. */
+export type Cells = (Cell | undefined)[];
+
+/** Where one version of a row lies: the oid of its table or partition, and its ctid. */
+export interface Place {
+  rel: string;
+  tid: string;
+}
+
+export interface Version extends Place {
+  xmin: string;
+  cells: Cells;
+}
+
+/** What became of one row. An inserted row has no `before`, and a deleted one no `after`. */
+export interface RowChange {
+  table: Relation;
+  cause: Change["cause"];
+  before: Version | null;
+  after: Version | null;
+  /** The positions of the columns that a statement or a foreign key set, as against a trigger or a default. */
+  assigned: number[];
+}
+
+export function operationOf({ before, after }: { before: unknown; after: unknown }): Operation {
+  return before ? (after ? "update" : "delete") : "insert";
+}
+
+export function placeKey({ rel, tid }: Place): string {
+  return rel + tid;
+}
+
+export function keyOf(table: Relation, cells: Cells): string {
+  return JSON.stringify(table.key.map((at) => cells[at]));
+}
+
+/** What a version of a row is known by: its key or, in a table with none, its place. */
+export function identityOf(table: Relation, version: Version): string {
+  return `${table.oid} ${table.key.length > 0 ? keyOf(table, version.cells) : placeKey(version)}`;
+}
+
+/** The positions at which both have a value, and those differ. */
+export function differences(one: Cells, other: Cells): number[] {
+  const positions: number[] = [];
+  for (const [at, cell] of one.entries()) {
+    if (cell !== undefined && other[at] !== undefined && cell !== other[at]) positions.push(at);
+  }
+  return positions;
+}
+
+/** `cells`, with its gaps filled from `fallback`. */
+export function filled(cells: Cells, fallback: Cells): Cells {
+  const length = Math.max(cells.length, fallback.length);
+  return Array.from({ length }, (_, at) => (cells[at] === undefined ? fallback[at] : cells[at]));
+}
+
+export function sizeOf(cells: Cells | undefined = []): number {
+  return cells.reduce((sum, cell) => sum + (cell?.length ?? 0), 0);
+}
+
+/** Takes apart a row as the server prints it: `(1,"a b",)`. */
+export function parseRecord(text: string): Cell[] {
+  const cells: Cell[] = [];
+  for (let start = 1; start < text.length; ) {
+    let end = start;
+    if (text[start] === '"') {
+      do end = text.indexOf('"', end + 1) + 1;
+      while (text[end] === '"');
+      cells.push(text.slice(start + 1, end - 1).replace(/(["\\])\1/g, "$1"));
+    } else {
+      end = text.indexOf(",", start);
+      if (end < 0) end = text.length - 1;
+      cells.push(end === start ? null : text.slice(start, end));
+    }
+    start = end + 1;
+  }
+  return cells;
+}
+
+/** A parameter that holds any number of values. */
+export function arrayOf(values: Cells): string {
+  const element = (value: Cells[0]): string =>
+    typeof value === "string" ? `"${value.replace(/["\\]/g, "\\$&")}"` : "NULL";
+  return `{${values.map(element).join(",")}}`;
+}
+
+/** `Map.groupBy`, which Node 20 lacks. */
+export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
+  const groups = new Map<Key, Item[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
