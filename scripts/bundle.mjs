@@ -27,6 +27,13 @@ const { metafile } = await build({
   logLevel: "warning",
 });
 
+for (const { entryPoint } of Object.values(metafile.outputs)) {
+  if (metafile.inputs[entryPoint]?.format !== "cjs") continue;
+  throw new Error(
+    `import() of ${entryPoint} would lose its named exports. Import it from a module, and load that lazily.`,
+  );
+}
+
 const copied = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
 const folders = new Set(copied.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 const packages = [...folders].sort().map((folder) => {

@@ -3,6 +3,7 @@ import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "nod
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { closedUrl } from "./model/fixtures.js";
 
 // These are about what `npm run build` makes, in a project that has only what installing pgtalk brings.
 
@@ -40,13 +41,14 @@ test("the types compile, name no bundled package, and take a model of the AI SDK
   expect(await node(resolve("node_modules/typescript/bin/tsc"), ...flags, "use.mts")).toBe("");
 });
 
-test("the library runs, loads a bundled provider, and its errors keep their names", async () => {
+test("the library runs, loads a bundled provider and the proxy's client, and its errors keep their names", async () => {
   const script = `import * as pgtalk from "pgtalk";
     const stop = () => { throw new Error("no rows here"); };
-    const options = { provider: "anthropic", apiKey: "key", baseUrl: "http://127.0.0.1:1" };
+    process.env.HTTP_PROXY = "${await closedUrl()}";
+    const options = { provider: "anthropic", apiKey: "key", baseUrl: "http://llm.test" };
     const error = await pgtalk.answer(stop, "How many?", options).catch((error) => error);
-    console.log(error.name, error instanceof pgtalk.ModelError, Object.entries(pgtalk).every(([name, value]) => !name.endsWith("Error") || name === value.name));`;
-  expect(await node("--input-type=module", "--eval", script)).toBe("ModelError true true\n");
+    console.log(error.name, error.code, error instanceof pgtalk.ModelError, Object.entries(pgtalk).every(([name, value]) => !name.endsWith("Error") || name === value.name));`;
+  expect(await node("--input-type=module", "--eval", script)).toBe("ModelError model_unreachable true true\n");
 });
 
 test("the CLI loads neither pg nor the SQL parser until a command needs them", async () => {

@@ -1,11 +1,8 @@
 import { isIPv4 } from "node:net";
 import { getProxyForUrl } from "proxy-from-env";
-import type { ProxyAgent } from "undici";
 import { UsageError } from "../errors.js";
 
 const LOOPBACK = /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/;
-
-const agents = new Map<string, ProxyAgent>();
 
 /** The HTTP proxy that the environment names for an address. A server on this machine is always reached directly. */
 export function proxyFor({ protocol, hostname, port }: URL): URL | undefined {
@@ -24,11 +21,5 @@ export function proxyFor({ protocol, hostname, port }: URL): URL | undefined {
 /** `fetch`, through the proxy if there is one. Node's own ignores the variables. */
 export async function proxiedFetch(address: string | URL, init?: RequestInit): Promise<Response> {
   const proxy = proxyFor(new URL(address));
-  if (!proxy) return fetch(address, init);
-  const undici = await import("undici");
-  // The caller watches for a stall, and may allow more than undici's five minutes.
-  const options = { uri: proxy.href, proxyTunnel: false, headersTimeout: 0, bodyTimeout: 0 };
-  const dispatcher = agents.get(proxy.href) ?? new undici.ProxyAgent(options);
-  agents.set(proxy.href, dispatcher);
-  return undici.fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
+  return proxy ? (await import("./proxy-client.js")).fetchThrough(proxy, address, init) : fetch(address, init);
 }

@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { expect, it, onTestFinished, vi } from "vitest";
 import { listFiles } from "../../src/model/local/hub.js";
 import { openModel } from "../../src/model/open.js";
-import { proxyFor } from "../../src/model/proxy.js";
+import { proxiedFetch, proxyFor } from "../../src/model/proxy.js";
 import { sendEvents, sendJson } from "../support/model-server.js";
 import { failure, question, serve } from "./fixtures.js";
 
@@ -39,17 +39,28 @@ it("streams a reply and lists the hub's files through HTTP_PROXY, with its passw
   ]);
 });
 
+async function startTunnelProxy(answer: string) {
+  const asked: unknown[] = [];
+  const proxy = createServer().on("connect", ({ url }, socket) => {
+    asked.push(url);
+    socket.end(answer);
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  vi.stubEnv("HTTPS_PROXY", `http://me:topsecret@127.0.0.1:${(proxy.address() as any).port}`);
+  return asked;
+}
+
+it("asks only once for a tunnel from a proxy that hangs up", async () => {
+  const asked = await startTunnelProxy("");
+  expect((await failure(proxiedFetch("https://llm.test"))).cause.code).toBe("ECONNRESET");
+  expect(asked).toHaveLength(1);
+});
+
 it.each([{}, { api: "responses" }, { provider: "anthropic" }] as const)(
   "asks HTTPS_PROXY for a tunnel with %j, and says that it refused",
   async (options) => {
-    const asked: unknown[] = [];
-    const proxy = createServer().on("connect", ({ url }, socket) => {
-      asked.push(url);
-      socket.end("HTTP/1.1 407 Proxy Authentication Required\r\n\r\n");
-    });
-    await once(proxy.listen(0, "127.0.0.1"), "listening");
-    onTestFinished(() => void proxy.close());
-    vi.stubEnv("HTTPS_PROXY", `http://me:topsecret@127.0.0.1:${(proxy.address() as any).port}`);
+    const asked = await startTunnelProxy("HTTP/1.1 407 Proxy Authentication Required\r\n\r\n");
     const model = await openModel({ ...options, baseUrl: "https://llm.test/v1", apiKey: "key" });
     const error = await failure(model.reply(question));
     expect(error).toMatchObject({

@@ -1,12 +1,12 @@
 import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { lock } from "proper-lockfile";
 import { messageOf, StorageError } from "../../errors.js";
 import { makePrivateFolder } from "../../files/files.js";
 import type { ModelContext } from "../model.js";
 
 /** Runs `work` while no one else, in any process, works on `path`. A killed holder's lock lapses by itself. */
 export async function alone(path: string, { onEvent, signal }: ModelContext, work: () => Promise<void>): Promise<void> {
-  const { lock } = await import("proper-lockfile");
   const unwritable = (error: unknown) => {
     const message = `Cannot write to ${dirname(path)} (${messageOf(error)}). Set PGTALK_HOME to a folder that pgtalk may write to.`;
     throw new StorageError("cache_unwritable", message, { cause: error });

@@ -9,7 +9,6 @@ import { ModelError, messageOf } from "../../errors.js";
 import { writePrivate } from "../../files/files.js";
 import { folder } from "../../files/folders.js";
 import type { ModelContext } from "../model.js";
-import { alone } from "./lock.js";
 
 export type Runtime = typeof import("node-llama-cpp");
 
@@ -34,6 +33,7 @@ export function findRuntime(): string {
 /** Fetches node-llama-cpp into the cache folder with npm, with only the builds that this machine can use. */
 export async function installRuntime(onEvent?: ModelContext["onEvent"], signal?: AbortSignal): Promise<void> {
   const target = home();
+  const { alone } = await import("./lock.js");
   await alone(target, { onEvent, signal }, async () => {
     if (existsSync(target)) return;
     onEvent?.({ type: "notice", text: `Installing node-llama-cpp ${RUNTIME_VERSION} into ${target}.` });

@@ -7,7 +7,6 @@ import { makePrivateFolder } from "../../files/files.js";
 import { folder } from "../../files/folders.js";
 import type { ModelContext } from "../model.js";
 import { download, type HubFile, listFiles } from "./hub.js";
-import { alone } from "./lock.js";
 
 const DEFAULTS = {
   small: "Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF",
@@ -132,6 +131,7 @@ async function fromFolder(source: string, context: ModelContext): Promise<Weight
 
 async function makeOnce(path: string, context: ModelContext, make: () => Promise<void>): Promise<void> {
   if (onDisk(path)) return;
+  const { alone } = await import("./lock.js");
   await alone(path, context, async () => {
     if (!onDisk(path)) await make();
   });

@@ -56,7 +56,10 @@ const FAULTS = {
   model_not_found: ["has no such model", "Check the model's name, and the base URL if one is set."],
   model_refused: ["declined to answer", "Put the question another way."],
   model_unavailable: ["is failing", "Try again later."],
-  model_unreachable: ["cannot be reached", "Check the network, and that the server is running at that address."],
+  model_unreachable: [
+    "cannot be reached",
+    "Check the network and any proxy, and that the server is running at that address.",
+  ],
   model_failed: ["gave no reply", "Check the model and its settings."],
 } as const;
 
