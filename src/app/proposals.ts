@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { admitEdit } from "../agent/plan.js";
 import { claim, markApplied, settle, waitingProposal } from "../edit/claim.js";
-import { identify, isSameDatabase } from "../edit/identity.js";
+import { identify, isOtherTenants, isSameDatabase, tenantIn } from "../edit/identity.js";
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
 import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } from "../edit/proposal.js";
@@ -57,6 +57,7 @@ export async function propose(
     state: "waiting",
     database: await identify(gateway),
     proposedBy: await roleOf(gateway),
+    tenant: tenantIn(gateway),
     instruction,
     statements: preview.statements,
     summary: describeChanges(preview.changes),
@@ -116,7 +117,7 @@ export async function listProposals(
   for await (const stored of stores.proposals.headers()) {
     try {
       const parsed = parseProposal(stored);
-      if (!isSameDatabase(parsed.database, database)) continue;
+      if (!isSameDatabase(parsed.database, database) || isOtherTenants(parsed, gateway)) continue;
       const { header, state } = await settle(gateway, stores, parsed);
       listing.proposals.push(described(header, state));
     } catch (error) {

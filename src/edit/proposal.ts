@@ -14,6 +14,7 @@ const HEADER = z.object({
   state: z.string().regex(/^(waiting|applying [0-9a-f]{8}|applied|withdrawn)$/),
   database: z.object({ label: z.string(), system: z.string().nullable(), oid: z.string() }),
   proposedBy: z.string(),
+  tenant: z.string().optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
   summary: z.string(),

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { answer, connect, converse, type Database, edit, undo } from "../../src/index.js";
+import { answer, connect, converse, type Database, edit, history, undo } from "../../src/index.js";
 import { ask, scripted, toolText } from "../agent/script.js";
 import { testDatabase } from "../support/database.js";
 import { direct, freshDatabase, lacksServer } from "../support/server.js";
@@ -76,6 +76,14 @@ describe.skipIf(lacksServer())("tenants on one Database", () => {
     await expect(undo(db, undoId, tenant(14))).rejects.toThrow();
     await undo(db, undoId, tenant(13));
     expect(await changed()).toEqual([]);
+  });
+
+  test("a tenant is not shown another's edits or proposals", async () => {
+    await edit(db, { sql: "UPDATE customers SET name = 'Done' WHERE id = 115" }, tenant(15));
+    await edit(db, { sql: "UPDATE customers SET name = 'Asked' WHERE id = 115" }, { ...tenant(15), propose: true });
+    expect(await history(db, tenant(15))).toMatchObject({ edits: [{}], proposals: [{}] });
+    expect(await history(db, tenant(16))).toMatchObject({ edits: [], proposals: [] });
+    await expect(undo(db, undefined, { ...tenant(15), tables: ["products"] })).rejects.toThrow("not one of the tables");
   });
 
   test.each([
