@@ -4,6 +4,8 @@ import { messageOf, PgtalkError } from "../errors.js";
 import { badFile, type Grid, type GridCell, MAX_BYTES, type Typed, tooLarge } from "./grid.js";
 
 const COVER = /^(read ?me|cover|about|instructions|contents)$/i;
+const WORKSHEET = /worksheets\/[^/]+\.xml$/;
+const MAX_CELLS = 20_000_000;
 const MAX_UNPACKED = 4 * MAX_BYTES;
 /** Excel's day 0. A time of day alone is stored as a time on it. */
 const NO_DAY = /^1899-12-3[01]T/;
@@ -12,6 +14,7 @@ const NO_DAY = /^1899-12-3[01]T/;
 export async function readXlsx(file: string, bytes: Buffer, sheetName: string | undefined): Promise<Grid> {
   try {
     const parts = unpack(file, bytes);
+    for (const [name, part] of Object.entries(parts)) if (WORKSHEET.test(name)) checkExtent(file, part);
     const hidden = tagsIn(parts["xl/workbook.xml"], "sheet").map((tag) => /\bstate="(veryH|h)idden"/.test(tag));
     const all = await readWorkbook<Typed>(Buffer.from(zipSync(asDisplayed(parts), { level: 0 })), { parseNumber });
     const filled = all.filter(({ data }, index) => data.length > 0 && !hidden[index]);
@@ -40,6 +43,26 @@ function unpack(file: string, bytes: Buffer): Record<string, Uint8Array> {
       return true;
     },
   });
+}
+
+/** The library fills a sheet out to its farthest value, so one stray cell could take all memory. */
+function checkExtent(file: string, sheet: Uint8Array): void {
+  let [rows, columns] = [0, 0];
+  for (const [, letters = "", row] of Buffer.from(sheet)
+    .toString("latin1")
+    .matchAll(/c r="([A-Z]+)(\d+)"[^>/]*>/g)) {
+    rows = Math.max(rows, Number(row));
+    columns = Math.max(
+      columns,
+      [...letters].reduce((sum, letter) => sum * 26 + letter.charCodeAt(0) - 64, 0),
+    );
+    if (rows * columns > MAX_CELLS) {
+      throw tooLarge(
+        file,
+        `a sheet reaches to cell ${letters}${row}, over the limit of ${MAX_CELLS.toLocaleString("en")} cells`,
+      );
+    }
+  }
 }
 
 /**
@@ -72,7 +95,7 @@ function asDisplayed(parts: Record<string, Uint8Array>): Record<string, Uint8Arr
   return Object.fromEntries(
     Object.entries(parts).map(([name, part]) => [
       name,
-      /worksheets\/[^/]+\.xml$/.test(name) ? Buffer.from(Buffer.from(part).toString().replace(cells, displayed)) : part,
+      WORKSHEET.test(name) ? Buffer.from(Buffer.from(part).toString().replace(cells, displayed)) : part,
     ]),
   );
 }

@@ -113,11 +113,13 @@ export class Plan {
     this.#settings = pickSettings(expected?.settings ?? {}, VALUE_SETTINGS);
     let volatility: Volatility | undefined;
     let previous: Digests | undefined;
+    const matches = new SheetMatches();
     for (let trials = 1; ; trials++) {
       const preview = await this.#trying(statements, async (tx): Promise<Preview | undefined> => {
         const twin = trials > 2 ? await rolledBack(tx, () => this.#trial(tx, statements)) : undefined;
-        const matches = new SheetMatches();
-        const run = await this.#trial(tx, statements, { before: (statement) => matches.check(tx, statement) });
+        const before = async (statement: Admitted): Promise<void> =>
+          trials === 1 ? matches.check(tx, statement) : undefined;
+        const run = await this.#trial(tx, statements, { before });
         volatility ??= await Volatility.of(statements, run.catalogue);
         if (twin) volatility.compareTwins(twin.digests, run.digests);
         const isSettled = previous ? volatility.compare(previous, run.digests) : !volatility.mayVary(run.digests);

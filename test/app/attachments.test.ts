@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { converse } from "../../src/index.js";
+import { converse, edit, undo } from "../../src/index.js";
 import { ask, scripted, toolText } from "../agent/script.js";
 import { testDatabase } from "../support/database.js";
 
@@ -36,6 +36,19 @@ test.each([{ private: ["new_leads.e_mail"] }, { private: ["customers.email"] }, 
     }
   },
 );
+
+test("an edit takes its values from the file, names the rows that it missed, and can be undone", async () => {
+  const sql = "UPDATE customers c SET email = l.score FROM new_leads l WHERE l.e_mail = c.email";
+  const model = await scripted([{ sql }, "Done."]);
+  const done = await edit(db, "Set these.", { ...model.options, attachments });
+  expect([done.queries, (await db.query("SELECT email FROM customers")).rows]).toEqual([[sql], [["71"]]]);
+  expect(done.warnings.join()).toMatch(/3 rows of New leads.csv matched nothing in customers: row 3 \(second@/);
+  await undo(db, done.undoId);
+
+  const twice = [{ name: "New leads.csv", content: `${attachments[0].content}\nknown@example.com,1` }];
+  await expect(edit(db, { sql }, { attachments: twice })).rejects.toMatchObject({ code: "conflicting_rows" });
+  expect((await db.query("SELECT email FROM customers")).rows).toEqual([["known@example.com"]]);
+});
 
 test("a misspelt column of it is mended as any other is", async () => {
   expect(await toolText(db, "SELECT max(scores) FROM new_leads", { attachments })).toContain("74");

@@ -213,6 +213,11 @@ describe("a workbook", () => {
     await expect(read(workbook({ Prices: [[text("price")], [cell]] }), "Book.xlsx")).rejects.toThrow(message);
   });
 
+  test("with a stray value far away is refused before it is filled out", async () => {
+    const far = `${number("1")}</c></row><row r="900000"><c r="XFD900000"${number("1")}`;
+    await expect(read(workbook({ Prices: [[text("price")], [far]] }), "Book.xlsx")).rejects.toThrow(/cell XFD900000/);
+  });
+
   test("gives its first visible sheet, or the one that is named", async () => {
     const sheet = (name: string) => [[text(name)], [text("x")]];
     const content = workbook({

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { connect, undo } from "../../src/index.js";
+import { connect, edit, undo } from "../../src/index.js";
 import { findPostgres } from "../support/cluster.js";
 import { lacks } from "../support/needs.js";
 import { startPgbouncer } from "../support/pgbouncer.js";
@@ -31,6 +31,17 @@ describe.skipIf(lacks(ready, "pgbouncer, openssl and PostgreSQL 18 (TEST_POSTGRE
     });
 
     test.each(Object.entries(SCENARIOS))("undo is exact for %s", (_, scenario) => play(box, scenario));
+
+    test("a MERGE reads an attached file", async () => {
+      await box.reset("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)");
+      const sql = "MERGE INTO t USING sheet s ON s.id = t.id WHEN MATCHED THEN UPDATE SET n = s.n";
+      const { warnings } = await edit(
+        box.db,
+        { sql },
+        { attachments: [{ name: "sheet.csv", content: "id,n\n1,5\n2,6" }] },
+      );
+      expect([await box.rows("TABLE t"), warnings]).toEqual([[[1, 5]], [expect.stringContaining("row 3 (2)")]]);
+    });
 
     test("undo is exact for a virtual generated column", () =>
       play(box, {
