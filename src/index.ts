@@ -111,3 +111,17 @@ export async function undo(db: Database, id?: string, options: UndoOptions & Sto
   const store = options.store ?? lastStores.get(db);
   return (await import("./app/undo.js")).undo(await Session.open(db), id, { ...options, store });
 }
+
+/**
+ * Gives the statements that would take an edit back, as a script for psql. It changes nothing.
+ *
+ * @example
+ * const { sql } = await undoSql(db, "013df3cc");
+ */
+export async function undoSql(
+  db: Database,
+  id?: string,
+  options: QueryOptions & StoreOptions = {},
+): Promise<{ id: string; sql: string; warnings: string[] }> {
+  return (await import("./app/undo.js")).undoScript(await Session.open(db), id, options);
+}

@@ -29,6 +29,7 @@ test("the package exports its functions and its errors", () => {
     "history",
     "openStore",
     "undo",
+    "undoSql",
     "withdraw",
   ]);
 });

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { admitEdit } from "../agent/plan.js";
 import { claim, markApplied, settle, waitingProposal } from "../edit/claim.js";
-import { identify, isOtherTenants, isSameDatabase, tenantIn } from "../edit/identity.js";
+import { currentRole, identify, isOtherTenants, isSameDatabase, tenantIn } from "../edit/identity.js";
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
 import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } from "../edit/proposal.js";
@@ -56,8 +56,8 @@ export async function propose(
     at: new Date().toISOString(),
     state: "waiting",
     database: await identify(gateway),
-    proposedBy: await roleOf(gateway),
     tenant: tenantIn(gateway),
+    proposedBy: await currentRole(gateway),
     instruction,
     statements: preview.statements,
     summary: describeChanges(preview.changes),
@@ -99,7 +99,7 @@ export async function withdrawProposal(
   const gateway = gatewayOf(session, given);
   const stores = journalsOf(session.options(given).store);
   const waiting = await waitingProposal(gateway, stores, id);
-  const by = await roleOf(gateway);
+  const by = await currentRole(gateway);
   const header = await gateway.transaction((tx) => claim(tx, stores, waiting.id, { by }));
   await stores.proposals.deleteBody(header).catch(() => {});
   return described(header, "withdrawn");
@@ -147,7 +147,7 @@ async function previewAndApply(
 
   const preview = withCaveats(trial, { ...caveats, proposal: { id, at, proposedBy, instruction } });
   const outcome = await confirmAndApply(preview, options, async () => {
-    const by = await roleOf(gateway);
+    const by = await currentRole(gateway);
     let claimed = header;
     const done = await plan.apply({
       journal: stores.journal,
@@ -182,8 +182,4 @@ function gatewayOf(session: Session, given: QueryOptions): Gateway {
   const gateway = session.gateway(given);
   if (gateway.label === undefined) throw needsDatabase("A proposal");
   return gateway;
-}
-
-function roleOf(gateway: Gateway): Promise<string> {
-  return gateway.catalogue("SELECT json_build_object('role', current_user)::text", "role");
 }

@@ -1,4 +1,4 @@
-import { listEdits, type UndoAnswer, type UndoOptions, undoEdit } from "../edit/undo.js";
+import { listEdits, type UndoAnswer, type UndoOptions, undoEdit, undoSql } from "../edit/undo.js";
 import type { JournalStore } from "../store/journal.js";
 import { journalsOf } from "../store/open.js";
 import { checkConfirm, type StoreOptions } from "./edit-review.js";
@@ -16,6 +16,15 @@ export async function undo(
   const { answer, applied, warnings } = result;
   if (applied) await session.record({ kind: "undo", question: result.id, answer, results: [], warnings }, options);
   return result;
+}
+
+/** The statements that would take an edit back, for psql. Nothing is changed. */
+export function undoScript(
+  session: Session,
+  id: string | undefined,
+  options: QueryOptions & StoreOptions = {},
+): ReturnType<typeof undoSql> {
+  return undoSql(session.gateway(options), journalOf(session, options), id);
 }
 
 export function editHistory(session: Session, options: QueryOptions & StoreOptions = {}): ReturnType<typeof listEdits> {

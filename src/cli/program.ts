@@ -65,6 +65,7 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .description("take back your last edit, or the one with this id")
     .option("--yes", "undo without asking")
     .option("--list", "list the edits on this database")
+    .option("--sql", "print the statements that would take it back, and change nothing")
     .action((id, flags) => run(async (context) => (await import("./edit/undo.js")).undo(context, id, flags)));
   program
     .command("sql <statement...>")

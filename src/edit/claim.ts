@@ -2,7 +2,7 @@ import { EditError, SqlExecutionError } from "../errors.js";
 import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { JournalStore } from "../store/journal.js";
-import { identify, isSameDatabase } from "./identity.js";
+import { identify, isOtherTenants, isSameDatabase } from "./identity.js";
 import { type ProposalHeader, parseProposal } from "./proposal.js";
 import { stateOf } from "./undo.js";
 
@@ -23,6 +23,7 @@ const LOCK_NOT_AVAILABLE = "55P03";
 /** The proposal of that id, if it is for this database and still waits. */
 export async function waitingProposal(gateway: Gateway, stores: Journals, id: string): Promise<ProposalHeader> {
   const stored = await read(stores.proposals, String(id).trim().toLowerCase());
+  if (isOtherTenants(stored, gateway)) throw unknown(stores.proposals, stored.id);
   if (!isSameDatabase(stored.database, await identify(gateway))) {
     const message = `Proposal ${stored.id} was made on a different database (${stored.database.label}). Nothing was changed.`;
     throw new EditError("wrong_database", message);
@@ -81,8 +82,12 @@ export async function markApplied(proposals: JournalStore, claimed: ProposalHead
 
 async function read(proposals: JournalStore, id: string): Promise<ProposalHeader> {
   for await (const header of proposals.headers(id)) return parseProposal(header);
+  throw unknown(proposals, id);
+}
+
+function unknown(proposals: JournalStore, id: string): EditError {
   const advice = "`pgtalk proposals` lists them. One that was made with --store needs the same --store.";
-  throw new EditError("unknown_proposal", `There is no proposal "${id}" in ${proposals.place}. ${advice}`);
+  return new EditError("unknown_proposal", `There is no proposal "${id}" in ${proposals.place}. ${advice}`);
 }
 
 function notWaiting({ id, state, closed }: ProposalHeader): EditError {

@@ -13,6 +13,8 @@ const HEADER = z.object({
   /** `applying EDIT` is written before that edit's journal entry, and stays if pgtalk never hears how it ended. */
   state: z.string().regex(/^(waiting|applying [0-9a-f]{8}|applied|withdrawn)$/),
   database: z.object({ label: z.string(), system: z.string().nullable(), oid: z.string() }),
+  /** A digest of the settings that it was made under. */
+  tenant: z.string().optional(),
   proposedBy: z.string(),
   tenant: z.string().optional(),
   instruction: z.string(),

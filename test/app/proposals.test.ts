@@ -46,7 +46,7 @@ describe.skipIf(lacksServer())("proposals", () => {
     const [[role]] = await box.rows("SELECT current_user");
     const { proposals, edits } = await history(box.db, { store });
     expect(proposals[0]).toMatchObject({ state: "applied", proposedBy: role, closed: { by: role, editId: undoId } });
-    expect(edits[0]).toMatchObject({ id: undoId, instruction: sql, state: "applied" });
+    expect(edits[0]).toMatchObject({ id: undoId, instruction: sql, appliedBy: role, proposal: { id, by: role } });
     await undo(box.db, undoId, { store });
     await expect(apply(box.db, id, { store })).rejects.toMatchObject({ code: "already_applied" });
     expect([await box.dump(), await store.list(), await history(box.db)]).toEqual([
@@ -133,6 +133,15 @@ describe.skipIf(lacksServer())("proposals", () => {
     await expect(apply(other, id)).rejects.toMatchObject({ code: "wrong_database" });
     await expect(apply(box.db, id, { store })).rejects.toMatchObject({ code: "unknown_proposal" });
     expect((await history(other)).proposals).toEqual([]);
+  });
+
+  it("is hidden from another tenant, and applied by its own in another time zone", async () => {
+    await box.run("ALTER TABLE notes ADD at timestamptz");
+    const as = (tenant: string, TimeZone: string) => ({ settings: { "app.tenant": tenant, TimeZone } });
+    const id = await propose("INSERT INTO notes VALUES ('a', '2026-01-01Z')", as("1", "UTC"));
+    expect(await stateOf(id, as("2", "UTC"))).toBeUndefined();
+    await expect(withdraw(box.db, id, as("2", "UTC"))).rejects.toMatchObject({ code: "unknown_proposal" });
+    expect(await apply(box.db, id, as("1", "Asia/Tokyo"))).toMatchObject({ applied: true });
   });
 
   it("keeps its gap, and so needs someone to see it", async () => {

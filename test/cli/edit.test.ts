@@ -73,6 +73,8 @@ describe.skipIf(lacksServer())("on a server", () => {
     expect([proposed.status, await box.dump()]).toEqual([0, original]);
     const { stdout } = await second.run(["apply", proposed.value.proposalId, "--yes", ...store]);
     expect(stdout).toMatch(/^Proposed by .*10\.00 → 12\.50.*Applied: 2 rows/s);
+    const script = await third.run(["undo", "--sql", ...store]);
+    expect(script).toMatchObject({ status: 0, stdout: expect.stringMatching(/^--.*UPDATE.*COMMIT;\n$/s) });
     expect(await third.run(["undo", "--yes", ...store])).toMatchObject({ status: 0 });
     expect(await box.dump()).toEqual(original);
   });

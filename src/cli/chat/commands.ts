@@ -58,6 +58,10 @@ export const COMMANDS: Record<string, ChatCommand> = {
     run: async (chat, text, context) =>
       (await import("../edit/proposals.js")).withdrawTurn(context, chat.session, text),
   },
+  "/edits": {
+    help: "list the edits on this database",
+    run: async (chat, _, context) => (await import("../edit/undo.js")).listTurn(context, chat.session),
+  },
   "/undo": {
     takes: "[ID]",
     help: "take back your last edit, or that one",

@@ -3,6 +3,7 @@ import * as app from "../../app/undo.js";
 import { UsageError } from "../../errors.js";
 import type { Kind } from "../../gateway/rows.js";
 import { renderTable } from "../../render/table.js";
+import { safeText } from "../../render/terminal.js";
 import { clipped, localTime } from "../commands/sessions.js";
 import { type Context, queryOptions } from "../context.js";
 import { withEditSession } from "../database.js";
@@ -12,11 +13,15 @@ import { type EditFlags, Review } from "./review.js";
 export async function undo(
   context: Context,
   id: string | undefined,
-  flags: EditFlags & { list?: boolean },
+  flags: EditFlags & { list?: boolean; sql?: boolean },
 ): Promise<unknown> {
-  if (!flags.list) return withEditSession(context, (session) => undoTurn(context, session, id, flags));
-  if (id !== undefined) throw new UsageError("wrong_usage", "Give an id or --list, not both.");
-  return withEditSession(context, (session) => list(context, session));
+  if (flags.list && (id !== undefined || flags.sql)) {
+    throw new UsageError("wrong_usage", `Give ${flags.sql ? "--sql" : "an id"} or --list, not both.`);
+  }
+  return withEditSession<unknown>(context, (session) => {
+    if (flags.list) return listTurn(context, session);
+    return flags.sql ? printScript(context, session, id) : undoTurn(context, session, id, flags);
+  });
 }
 
 /** Previews an undo, asks, applies it and gives the exit status. */
@@ -36,13 +41,29 @@ export async function undoTurn(
   return applied ? 0 : 1;
 }
 
-async function list(context: Context, session: Session): Promise<void> {
+export async function listTurn(context: Context, session: Session): Promise<void> {
   const { edits, warnings } = await app.editHistory(session, queryOptions(context));
   for (const warning of warnings) tell(warning, "yellow");
   if (context.json) return printJson({ edits, warnings });
   if (edits.length === 0) return tell(`The journal has no edit on ${session.gateway().label}.`);
-  const columns = ["id", "when", "state", "instruction", "changes"];
-  const kinds: Kind[] = ["text", "time", "text", "text", "text"];
-  const cells = edits.map((edit) => [edit.id, localTime(edit.at), edit.state, clipped(edit.instruction), edit.summary]);
+  const columns = ["id", "when", "state", "by", "instruction", "changes"];
+  const kinds: Kind[] = ["text", "time", "text", "text", "text", "text"];
+  const cells = edits.map(({ id, at, state, appliedBy = "", proposal, undone, instruction, summary }) => [
+    id,
+    localTime(at),
+    state === "undone" && undone?.by ? `undone by ${undone.by}` : state,
+    proposal ? `${appliedBy}, proposed by ${proposal.by}` : appliedBy,
+    clipped(instruction),
+    summary,
+  ]);
   print(renderTable({ columns, kinds, cells, truncated: false }, screenOf()));
+}
+
+async function printScript(context: Context, session: Session, id: string | undefined): Promise<void> {
+  showStatus("Trying the undo");
+  const script = await app.undoScript(session, id, queryOptions(context));
+  if (context.json) return printJson(script);
+  for (const warning of script.warnings) tell(`Warning: ${warning}`, "yellow");
+  // A file or a pipe gets the text exactly, as psql must.
+  print(process.stdout.isTTY ? safeText(script.sql.trimEnd()) : script.sql.trimEnd());
 }
