@@ -5,7 +5,7 @@ import { currentRole, identify, isOtherTenants, isSameDatabase, tenantIn } from 
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
 import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } from "../edit/proposal.js";
-import { EditError, SqlExecutionError, StorageError } from "../errors.js";
+import { EditError, StorageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { journalsOf } from "../store/open.js";
 import { type Edited, needsDatabase, recordEdit, writeResults } from "./edit.js";
@@ -164,12 +164,13 @@ async function previewAndApply(
   return { ...outcome, ...notes, proposalId: id, results: writeResults(statements, outcome, plan.affected) };
 }
 
-/** It passed its trial when it was proposed, so a value that is refused now means that the data has moved on. */
+/** The conflict names the table or the column. Its advice is for an edit that was just previewed, and so is replaced. */
 function asOutdated(cause: unknown, id: string): never {
-  const isRefused = cause instanceof SqlExecutionError && /^2[23]/.test(cause.sqlstate ?? "");
-  if (!isRefused && !(cause instanceof EditError && cause.code === "edit_conflict")) throw cause;
-  const message = `Proposal ${id} no longer meets the same rows and values, so nothing was applied. ${isRefused ? `The server says: ${cause.message}.` : "The data has changed, or this role and its settings see other rows."} Propose the edit again.`;
-  throw new EditError("edit_conflict", message, { cause });
+  if (!(cause instanceof EditError && cause.code === "edit_conflict")) throw cause;
+  const what = cause.message.replace(/^.*?nothing was applied\. | Run the edit again.*$/gs, "");
+  const advice =
+    "Either the data has changed, and the edit must be proposed again, or this role and its settings see other rows.";
+  throw new EditError("edit_conflict", `Proposal ${id} was not applied. ${what} ${advice}`, { cause });
 }
 
 function described(header: ProposalHeader, state: Proposal["state"]): Proposal {

@@ -16,7 +16,6 @@ const HEADER = z.object({
   /** A digest of the settings that it was made under. */
   tenant: z.string().optional(),
   proposedBy: z.string(),
-  tenant: z.string().optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
   summary: z.string(),

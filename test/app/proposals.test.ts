@@ -67,7 +67,7 @@ describe.skipIf(lacksServer())("proposals", () => {
     const changed = await box.run(meanwhile);
     await expect(apply(box.db, id)).rejects.toMatchObject({
       code: "edit_conflict",
-      message: expect.stringContaining(id),
+      message: expect.stringMatching(`^Proposal ${id} was not applied. (The rows|It would|The server)`),
     });
     expect([await box.dump(), await stateOf(id)]).toEqual([changed, "waiting"]);
   });
