@@ -2,39 +2,35 @@
 // Packages in `dependencies` stay outside. Of the others, only the code that pgtalk uses is copied, with its licence.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "esbuild";
+import { build } from "rolldown";
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 const { dependencies, peerDependencies } = manifestOf(".");
 
+// Node takes about a millisecond for each file that it loads, so what a question needs is put in a few. A group holds
+// the files that it names, and all that they import and no earlier group holds. The first two load neither pg nor the parser.
+const GROUPS = {
+  base: /src.(config.settings|notes.add|words)\.ts$/,
+  cli: /src.cli.program\.ts$/,
+  core: /src.(app.(ask|answer|database|session)|schema.search|model.remote.hosted)\.ts$/,
+  ask: /src.cli.commands.ask\.ts$/,
+};
+
 rmSync("dist/chunks", { recursive: true, force: true });
-const { metafile } = await build({
-  entryPoints: ["src/index.ts", "src/cli/main.ts", "src/gateway/embedded/worker.ts"],
-  outdir: "dist",
-  chunkNames: "chunks/[name]-[hash]",
-  bundle: true,
-  splitting: true,
-  format: "esm",
+const { output } = await build({
+  input: { index: "src/index.ts", "cli/main": "src/cli/main.ts" },
   platform: "node",
-  target: "node20.12",
-  mainFields: ["module", "main"],
   external: Object.keys({ ...dependencies, ...peerDependencies }),
-  // Bundled CommonJS packages still require Node's own modules.
-  banner: {
-    js: 'import { createRequire as requireFrom } from "node:module"; const require = requireFrom(import.meta.url);',
+  checks: { ineffectiveDynamicImport: false, pluginTimings: false },
+  output: {
+    dir: "dist",
+    chunkFileNames: "chunks/[name]-[hash].js",
+    comments: { legal: true, jsdoc: false, annotation: false },
+    codeSplitting: { groups: Object.entries(GROUPS).map(([name, test], at) => ({ name, test, priority: 9 - at })) },
   },
-  metafile: true,
-  logLevel: "warning",
 });
 
-for (const { entryPoint } of Object.values(metafile.outputs)) {
-  if (metafile.inputs[entryPoint]?.format !== "cjs") continue;
-  throw new Error(
-    `import() of ${entryPoint} would lose its named exports. Import it from a module, and load that lazily.`,
-  );
-}
-
-const copied = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+const copied = output.flatMap(({ moduleIds = [] }) => moduleIds).map((path) => path.replaceAll("\\", "/"));
 const folders = new Set(copied.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 const packages = [...folders].sort().map((folder) => {
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));

@@ -1,6 +1,6 @@
 import { setFlagsFromString } from "node:v8";
 
-/** Saves the start of a command on a server about a third of its processor time. Call it before the SQL parser loads. */
+/** Makes a command on a server start faster. It must run before pg and the SQL parser load. */
 export async function warmUp(): Promise<void> {
   // Node 20 has no navigator. pg then looks for Cloudflare Workers by making a Response, which loads all of fetch.
   if (!("navigator" in globalThis)) Object.assign(globalThis, { navigator: { userAgent: "Node.js/20" } });
