@@ -46,31 +46,36 @@ export function openCompatible(
     const limit = attempt.unlimited ? undefined : outputLimit(request, contextTokens(), quirks.reasons);
     const named = options.model ?? quirks.model;
     const body = requestBody(request, named ?? usual, limit, quirks);
-    try {
-      return await exchange(body, attempt, limit);
-    } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
-      const { code } = diagnose(error, server).error;
-      if (code === "model_context_exceeded") quirks.contextTokens = contextIn(error) ?? quirks.contextTokens;
-      if (code === "model_not_found" && !named) quirks.model = await onlyModel(endpoint, server, error, attempt);
-      else if (code !== "model_failed" || !learn(quirks, error.responseBody, body)) throw error;
-      return send(request, attempt);
-    }
-  }
-
-  async function exchange(body: object, attempt: Attempt, limit: number | undefined): Promise<Outcome> {
+    // Counted before sending, since a request beside this one may learn the same thing first.
+    const quirksThen = countOf(quirks);
     let written = "";
     const write = (piece: string): void => {
       written += piece;
       attempt.write(piece);
     };
+    try {
+      const outcome = await exchange(body, { ...attempt, write });
+      // Cut off with little to show: the rest of the limit went on reasoning, which not every server reports.
+      const shown = estimateTokens([written, ...outcome.calls.map(inputText)].join(""));
+      if (outcome.cutOff && limit && shown < limit / 2) quirks.reasons = true;
+      return outcome;
+    } catch (error) {
+      if (!(error instanceof Refusal) || written) throw error;
+      const { code } = diagnose(error, server).error;
+      if (code === "model_context_exceeded") quirks.contextTokens = contextIn(error) ?? quirks.contextTokens;
+      if (code === "model_failed") learn(quirks, error.responseBody, body);
+      if (code === "model_not_found" && !named) quirks.model = await onlyModel(endpoint, server, error, attempt);
+      else if (code !== "model_failed" || countOf(quirks) === quirksThen) throw error;
+      return send(request, attempt);
+    }
+  }
+
+  async function exchange(body: object, attempt: Attempt): Promise<Outcome> {
     const response = await call(endpoint, "chat/completions", attempt.signal, body);
     const whole = String(response.headers["content-type"]).includes("application/json");
     const chunks = whole ? [await readJson<Chunk>(response)] : readEvents<Chunk>(response.body, attempt.alive);
-    const outcome = await readReply(chunks, { ...attempt, write }, server);
+    const outcome = await readReply(chunks, attempt, server);
     if (outcome.raw?.message.reasoning_content !== undefined) quirks.demands.add("reasoning_content");
-    // Cut off with little to show: the rest of the limit went on reasoning, which not every server reports.
-    if (outcome.cutOff && limit) quirks.reasons ||= estimateTokens(written + outcome.calls.map(inputText)) < limit / 2;
     return outcome;
   }
 
@@ -78,15 +83,17 @@ export function openCompatible(
   return remoteModel({ name, contextTokens, callsTools: true, server, send }, context);
 }
 
-/** Whether a refusal shows something new to do differently. */
-function learn({ refused, demands }: Quirks, refusal: string, body: object): boolean {
-  const before = refused.size + demands.size;
+function countOf({ refused, demands }: Quirks): number {
+  return refused.size + demands.size;
+}
+
+/** Notes what a refusal says to do differently, if anything. */
+function learn({ refused, demands }: Quirks, refusal: string, body: object): void {
   const demand = (Object.keys(DEMANDS) as Demand[]).find((name) => DEMANDS[name].test(refusal));
   const sent = JSON.stringify(body);
   const field = OPTIONAL.find((name) => refusal.includes(name) && sent.includes(`"${name}":`));
   if (demand) demands.add(demand);
   else if (field) refused.add(field);
-  return refused.size + demands.size > before;
 }
 
 async function onlyModel(endpoint: Endpoint, server: Server, refusal: Refusal, { signal }: Attempt): Promise<string> {

@@ -107,6 +107,13 @@ it("gives Gemini a stand-in for the signature of a call that the model wrote as 
   expect((await model.reply(after(written))).text).toBe("Three.");
 });
 
+it("lets many first requests at once each learn from the same refusal", async () => {
+  const model = await openModel((await startProvider(gemini, () => "Hi")).options);
+  const bare = { name: "get_db_info", description: "Tells.", parameters: { type: "object", properties: {} } };
+  const replies = await Promise.all([1, 2, 3].map(() => model.reply({ ...question, tools: [bare] })));
+  expect(replies.map(({ text }) => text)).toEqual(["Hi", "Hi", "Hi"]);
+});
+
 it("gives DeepSeek empty reasoning for the earlier turns of a resumed chat", async () => {
   const model = await openModel((await play(deepSeek, "Three.")).options);
   const messages = [...question.messages, { role: "assistant" as const, text: "Two." }, ...question.messages];
