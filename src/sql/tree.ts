@@ -29,7 +29,9 @@ export function nodesOf<Type extends NodeType>(
   type: Type,
   skip?: (field: string) => boolean,
 ): NodeOf<Type>[] {
-  return [...walk(root, skip)].filter(([field]) => field === type).map(([, value]) => value as NodeOf<Type>);
+  const found: NodeOf<Type>[] = [];
+  for (const entry of walk(root, skip)) if (entry[0] === type) found.push(entry[1] as NodeOf<Type>);
+  return found;
 }
 
 /** The node's content if it is of this type. */
