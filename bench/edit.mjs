@@ -1,95 +1,104 @@
-// What preview, apply and undo cost beside the bare statement, and how that grows with the rows and with the table.
-// Usage: npm run build && node bench/edit.mjs postgresql://user@host/postgres
-
+// Large edits, each as a whole `sql --write --yes`, beside the bare statement in psql. Given the folder of an older
+// release that has been built, it also compares an edit of 100 statements. BENCH_SCALE=0.1 shrinks every size.
 import assert from "node:assert/strict";
-import { randomBytes } from "node:crypto";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import pg from "pg";
-import { connect, edit, undo } from "../dist/index.js";
+import { execFile } from "node:child_process";
+import { resolve } from "node:path";
+import { promisify } from "node:util";
+import { alternate, CLI, node, operands, report, reportRatio, withDatabase, withInstantModel } from "./harness.mjs";
 
-const RUNS = 5;
-const CASES = [
-  { table: 100_000, rows: 1000 },
-  { table: 100_000, rows: 10_000 },
-  { table: 1_000_000, rows: 1000 },
-  { table: 1_000_000, rows: 10_000 },
-];
-const PHASES = ["bare", "preview", "apply", "undo"];
+const [server, release] = operands("SERVER_URL", "[OLDER_RELEASE]");
+const scaled = (count) => Math.ceil(count * Number(process.env.BENCH_SCALE ?? 1));
+const figure = (count) => count.toLocaleString("en");
+const ROUNDS = 1;
 
-const schema = (size) => `
-  CREATE TABLE orders_${size} (id int PRIMARY KEY, status text, total numeric(10, 2), placed timestamptz, note text);
-  INSERT INTO orders_${size} SELECT g, 'paid', g % 9999 / 100.0, now(), md5(g::text) FROM generate_series(1, ${size}) g`;
-const STATEMENTS = {
-  update: ({ table, rows }) => `UPDATE orders_${table} SET total = total + 1 WHERE id <= ${rows}`,
-  delete: ({ table, rows }) => `DELETE FROM orders_${table} WHERE id <= ${rows}`,
-  insert: ({ table, rows }) => `INSERT INTO orders_${table} SELECT -g, 'new' FROM generate_series(1, ${rows}) g`,
-};
-
-async function once(client, db, sql, rows) {
-  const marks = [];
-  const mark = () => marks.push(performance.now()) > 0;
-  await client.query("BEGIN");
-  mark();
-  await client.query(sql);
-  await client.query("ROLLBACK");
-  mark();
-  const { undoId, changes } = await edit(db, { sql }, { confirm: mark, maxChanges: rows });
-  mark();
-  const undone = await undo(db, undoId);
-  mark();
-  assert.deepEqual([changes[0].count, undone.changes[0].count], [rows, rows]);
-  return PHASES.map((_, at) => marks[at + 1] - marks[at]);
+async function psql(url, sql) {
+  const started = performance.now();
+  await promisify(execFile)("psql", ["-X", "-v", "ON_ERROR_STOP=1", url, "-c", sql]);
+  return { ms: performance.now() - started };
 }
 
-async function measure(client, db) {
-  for (const size of new Set(CASES.map(({ table }) => table))) await client.query(schema(size));
-  await client.query("VACUUM ANALYZE");
-  console.log("| statement | table | rows | bare | preview | apply | undo |\n|---|--:|--:|--:|--:|--:|--:|");
-  const growth = [];
-  for (const [name, sqlOf] of Object.entries(STATEMENTS)) {
-    // The cases take turns, so that a busy moment weighs on all alike.
-    const runs = CASES.map(() => []);
-    for (let run = 0; run < RUNS; run++) {
-      for (const [at, each] of CASES.entries()) runs[at].push(await once(client, db, sqlOf(each), each.rows));
-    }
-    const totals = CASES.map(({ table, rows }, index) => {
-      const medians = PHASES.map((_, at) => runs[index].map((times) => times[at]).sort((a, b) => a - b)[RUNS >> 1]);
-      const [bare, ...own] = medians;
-      const cells = own.map((ms) => `${ms.toFixed(0)} ms, ${(ms / bare).toFixed(0)}×`);
-      const sizes = [table, rows].map((count) => count.toLocaleString("en"));
-      console.log(`| ${[name, ...sizes, `${bare.toFixed(1)} ms`, ...cells].join(" | ")} |`);
-      return own.reduce((sum, ms) => sum + ms);
-    });
-    const ratio = (more, less) => `${(totals[more] / totals[less]).toFixed(1)}×`;
-    growth.push(`| ${name} | ${ratio(3, 2)} | ${ratio(2, 0)} | ${ratio(3, 1)} |`);
-  }
-  console.log(
-    "\n| statement | 10× the rows | 10× the table, 1,000 rows | 10× the table, 10,000 rows |\n|---|--:|--:|--:|",
+async function write(url, sql, rows) {
+  const run = await node([CLI, "sql", "--write", "--yes", "--db-url", url, "--max-changes", String(rows), sql]);
+  assert.match(run.stdout, /To take it back/);
+  const counts = [.../^Applied: .*/m.exec(run.stdout)[0].matchAll(/([\d,]+) rows?/g)];
+  assert.equal(
+    counts.reduce((sum, [, count]) => sum + Number(count.replaceAll(",", "")), 0),
+    rows,
   );
-  console.log(growth.join("\n"));
+  return run;
 }
 
-const [serverUrl] = process.argv.slice(2);
-if (!serverUrl) {
-  console.error("Give the URL of a server on which a scratch database may be made.");
-  process.exit(2);
+async function manyRows() {
+  const [size, many, few] = [1_000_000, 100_000, 10_000].map(scaled);
+  const schema = `CREATE TABLE orders (id int PRIMARY KEY, status text, total numeric(10, 2), placed timestamptz, note text);
+    INSERT INTO orders SELECT g, 'paid', g % 9999 / 100.0, now(), md5(g::text) FROM generate_series(1, ${size}) g`;
+  const update = (rows) => `UPDATE orders SET total = total + 1 WHERE id <= ${rows}`;
+  await withDatabase(server, [schema], async (url) => {
+    const [bare, small, large] = await alternate(
+      ROUNDS,
+      () => psql(url, update(many)),
+      () => write(url, update(few), few),
+      () => write(url, update(many), many),
+    );
+    reportRatio(`An update of ${figure(many)} rows of ${figure(size)}, over psql`, "ms", large, bare, 15);
+    reportRatio(`Its memory, over that of ${figure(few)} rows`, "megabytes", large, small, 1.5);
+    const undo = await node([CLI, "undo", "--yes", "--db-url", url]);
+    console.log(`     Its undo: ${Math.round(undo.ms)} ms, ${Math.round(undo.megabytes)} MB`);
+  });
 }
-const name = `pgtalk_bench_${randomBytes(6).toString("hex")}`;
-const url = Object.assign(new URL(serverUrl), { pathname: `/${name}` }).href;
-const [admin, client] = [new pg.Client(serverUrl), new pg.Client(url)];
-await admin.connect();
-await admin.query(`CREATE DATABASE ${name}`);
-const home = mkdtempSync(join(tmpdir(), "pgtalk-bench-"));
-process.env.PGTALK_HOME = home;
-try {
-  await client.connect();
-  const db = await connect(url);
-  await measure(client, db).finally(() => db.close());
-} finally {
-  await client.end();
-  await admin.query(`DROP DATABASE ${name} WITH (FORCE)`);
-  await admin.end();
-  rmSync(home, { recursive: true });
+
+async function wideRows(rows, kilobytes) {
+  const schema = `CREATE TABLE documents (id int PRIMARY KEY, n int, body text);
+    ALTER TABLE documents ALTER body SET STORAGE EXTERNAL;
+    INSERT INTO documents SELECT g, 0, repeat(md5(g::text), ${kilobytes * 32}) FROM generate_series(1, ${rows}) g`;
+  await withDatabase(server, [schema], async (url) => {
+    const { megabytes, ms } = await write(url, "UPDATE documents SET n = n + 1 WHERE id > 0", rows);
+    report(`One integer in ${figure(rows)} rows of ${kilobytes} KB`, megabytes, 300, " MB", `${Math.round(ms)} ms`);
+  });
 }
+
+/** Each device has five rows in every partition. */
+async function cascade(partitions, most) {
+  const tables = `CREATE TABLE devices (id int PRIMARY KEY); INSERT INTO devices SELECT generate_series(1, 4);
+    CREATE TABLE readings (device int REFERENCES devices ON DELETE CASCADE, day int, value int) PARTITION BY LIST (day)`;
+  const parts = Array.from(
+    { length: Math.ceil(partitions / 100) },
+    (_, batch) => `DO $$ BEGIN
+    FOR n IN ${batch * 100 + 1}..${Math.min(partitions, batch * 100 + 100)} LOOP
+      EXECUTE format('CREATE TABLE readings_%s PARTITION OF readings FOR VALUES IN (%1$s)', n);
+    END LOOP; END $$`,
+  );
+  const fill = `INSERT INTO readings SELECT id, day, value FROM devices, generate_series(1, ${partitions}) day, generate_series(1, 5) value`;
+  await withDatabase(server, [tables, ...parts, fill], async (url) => {
+    let device = 0;
+    const deletion = () => `DELETE FROM devices WHERE id = ${++device}`;
+    const [bare, own] = await alternate(
+      ROUNDS,
+      () => psql(url, deletion()),
+      () => write(url, deletion(), 5 * partitions + 1),
+    );
+    reportRatio(`A cascade into ${figure(partitions)} partitions, over psql`, "ms", own, bare, most);
+  });
+}
+
+async function manyStatements(count) {
+  const inserts = Array.from({ length: count }, (_, n) => `INSERT INTO notes (body) VALUES ('note ${n}')`);
+  await withDatabase(server, ["CREATE TABLE notes (id serial PRIMARY KEY, body text)"], (url) =>
+    withInstantModel(inserts, async (model) => {
+      const edit = async (cli) => {
+        const run = await node([cli, "edit", "Add the notes", "--yes", "--json", "--db-url", url, ...model]);
+        assert.equal(JSON.parse(run.stdout).changes[0].count, count);
+        return run;
+      };
+      const [own, old] = [await edit(CLI), await edit(resolve(release, "dist/cli/main.js"))];
+      reportRatio(`An edit in which a model writes ${count} statements, over the older release`, "ms", own, old, 0.25);
+    }),
+  );
+}
+
+await manyRows();
+await wideRows(scaled(500), 100);
+await wideRows(scaled(1000), 250);
+await cascade(scaled(730), 15);
+await cascade(scaled(5000), 15);
+if (release) await manyStatements(scaled(100));

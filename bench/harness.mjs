@@ -60,14 +60,20 @@ export function readDump(path) {
   return withoutPsql(readFileSync(path, "utf8")).replace(/^(ALTER .* OWNER TO|GRANT|REVOKE) .*;$/gm, "");
 }
 
-/** Gives `work` the flags for a model that takes no time: it runs `sql`, and then says that it has. */
+/** Gives `work` the flags for a model that takes no time: it runs `sql`, one statement or a list, and then says that it has. */
 export async function withInstantModel(sql, work) {
   const server = createServer(async (request, response) => {
     const { messages } = await json(request);
-    const call = { index: 0, id: "call", function: { name: "run_query", arguments: JSON.stringify({ sql }) } };
+    const calls = [sql]
+      .flat()
+      .map((text, index) => ({
+        index,
+        id: `call${index}`,
+        function: { name: "run_query", arguments: JSON.stringify({ sql: text }) },
+      }));
     const choice = messages.some(({ role }) => role === "tool")
       ? { delta: { content: "Here they are." }, finish_reason: "stop" }
-      : { delta: { tool_calls: [call] }, finish_reason: "tool_calls" };
+      : { delta: { tool_calls: calls }, finish_reason: "tool_calls" };
     response.writeHead(200, { "content-type": "text/event-stream" });
     response.end(`data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\ndata: [DONE]\n\n`);
   });

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Logged } from "./capture/ledger.js";
-import { type Cells, differences, type Place } from "./capture/rows.js";
+import { type Cells, differences, type Place, positionsIn, type Version } from "./capture/rows.js";
 import type { Change } from "./preview.js";
 
 /** What one statement did to a row or, with no `step`, the net change that a scan found. */
@@ -36,26 +36,20 @@ const LINE = z.object({
 export function formatLine({ row, step, table, cause, assigned, before, after }: Logged, number: number): string {
   const changed = before && after && differences(before.cells, after.cells);
   const isWhole = !changed || table.key.length === 0 || changed.some((at) => table.columns[at]?.alwaysIdentity);
-  const kept = (cells: Cells | undefined): unknown =>
-    !cells || isWhole
-      ? (cells ?? null)
-      : Object.fromEntries([...table.key, ...(changed ?? [])].map((at) => [at, cells[at]]));
+  const positions = isWhole ? undefined : [...table.key, ...changed.filter((at) => !table.key.includes(at))];
+  const kept = (version: Version | null): string => {
+    if (!version || !(positions || version.cells.includes(undefined))) return JSON.stringify(version?.cells ?? null);
+    const known = positions ?? positionsIn(version.cells);
+    return `{${known.map((at) => `"${at}":${JSON.stringify(version.cells[at])}`)}}`;
+  };
   const place = after && table.key.length === 0 ? { rel: after.rel, tid: after.tid } : undefined;
   const set = changed && assigned.length > 0 ? assigned : undefined;
-  return JSON.stringify({
-    row,
-    step,
-    table: number,
-    cause,
-    assigned: set,
-    before: kept(before?.cells),
-    after: kept(after?.cells),
-    place,
-  });
+  const head = JSON.stringify({ row, step, table: number, cause, assigned: set, place });
+  return `${head.slice(0, -1)},"before":${kept(before)},"after":${kept(after)}}`;
 }
 
 export function parseLine(text: string): Line {
   const line = LINE.parse(JSON.parse(text));
   const cells = (stored: z.infer<typeof CELLS>): Cells | null => stored && Object.assign([], stored);
-  return { ...line, before: cells(line.before), after: cells(line.after) };
+  return Object.assign(line, { before: cells(line.before), after: cells(line.after) });
 }

@@ -60,17 +60,19 @@ function digestOf(text: string): number {
 /** What one run of a plan did, in a form that can be compared with another. */
 export class Digests {
   readonly groups = new Map<string, Group>();
+  #last: Group | undefined;
 
   constructor(private readonly actor: Actor) {}
 
   add(change: NetChange): void {
     const { table, cause, before, after, assigned } = change;
-    const group = this.#group(qualifiedName(table), {
-      label: table.label,
-      table,
-      operation: operationOf(change),
-      cause,
-    });
+    const operation = operationOf(change);
+    // Rows come in runs of one kind.
+    const isLike = this.#last?.table === table && this.#last.operation === operation && this.#last.cause === cause;
+    const group = isLike
+      ? (this.#last as Group)
+      : this.#group(qualifiedName(table), { label: table.label, table, operation, cause });
+    this.#last = group;
     group.count++;
     for (const at of assigned) group.assigned.add(at);
     // A trigger or a default may record who acts, and a proposal is applied by someone else.

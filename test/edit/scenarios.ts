@@ -270,6 +270,15 @@ export const SCENARIOS: Record<string, Scenario> = {
     edit: ["DELETE FROM c WHERE id = 2"],
     changes: ["delete 1 b trigger", "delete 1 c"],
   },
+  "long values that an update leaves alone, and that triggers change or delete": {
+    schema: `CREATE TABLE t (id int PRIMARY KEY, n int, early text, late jsonb, "old" text[]);
+      INSERT INTO t SELECT g, 0, long, to_jsonb(long), ARRAY[long] FROM generate_series(1, 4) g,
+        (SELECT string_agg(md5(n::text), '#=') AS long FROM generate_series(1, 99) n) l;
+      ${trigger("BEFORE UPDATE OF n ON t", "IF NEW.id * NEW.n = 1 THEN NEW.early := '#'; END IF; RETURN NEW", "early")}
+      ${trigger("AFTER UPDATE OF n ON t", "UPDATE t SET late = '1' WHERE id = 2 AND NEW.id * NEW.n = 2; DELETE FROM t WHERE id = 3 AND NEW.id * NEW.n = 3; RETURN NULL")}`,
+    edit: ["UPDATE t SET n = 1 WHERE id > 0"],
+    changes: ["delete 1 t", "update 3 t"],
+  },
   "a trigger that catches its own failure": {
     schema: `${FAMILY} ${trigger("AFTER UPDATE ON a", "BEGIN INSERT INTO b VALUES (1, 1); EXCEPTION WHEN unique_violation THEN END; RETURN NULL")}`,
     edit: ["UPDATE a SET v = 'x' WHERE id = 1"],

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { Transaction } from "../../gateway/driver.js";
 import type { Cell } from "../../gateway/rows.js";
 import type { Statement } from "../../sql/parse.js";
@@ -7,7 +8,7 @@ import { type Catalogue, positionsOf, type Relation } from "./catalogue.js";
 import { countsBetween, READ_COUNTS } from "./counts.js";
 import { batchesOf } from "./cursor.js";
 import { instrument, isTraceable } from "./instrument.js";
-import { currentVersions } from "./lookup.js";
+import { NewVersions, untag, type Withheld } from "./long-values.js";
 import { differences, type Place, parseRecord, placeKey, type RowChange, type Version } from "./rows.js";
 import { closeScans, openScans } from "./scan.js";
 import { noPreview, type Target, targetsOf } from "./targets.js";
@@ -45,6 +46,7 @@ interface Reached {
   before: Version | null;
   /** Where the statement left it. A cascade or a trigger may have written it again. */
   place: Place | null;
+  withheld: Withheld[];
 }
 
 async function* byReturning(
@@ -63,40 +65,31 @@ async function* byReturning(
   const met = new Set<string>();
   // Unless a trigger or another write intervenes, what a delete cascades to is gone, and need not be looked for.
   const isCertain = targets.length === 1 && catalogue.triggers.length === 0;
+  const newVersions = new NewVersions(tx, catalogue);
 
   for await (const { rows, weigh } of batchesOf(tx, "pgtalk_rows", command)) {
-    const reached = (rows as string[][]).flatMap(([number, newRel, newTid, rel, tid, xmin = "", record]): Reached[] => {
+    const reached: Reached[] = [];
+    for (const [number, newRel, newTid, rel, tid, xmin = "", record] of rows as string[][]) {
       const table = catalogue.home(rel ?? newRel ?? "") as Relation;
-      const before = rel && tid && record ? { rel, tid, xmin, cells: parseRecord(record) } : null;
-      if (before && shared.has(table) && met.size === met.add(placeKey(before)).size) {
-        onRepeat(table);
-        return [];
-      }
       const effect = effects[Number(number)] as Effect;
+      const before =
+        rel && tid && record ? { rel, tid, xmin, cells: parseRecord(record), digest: hash("sha1", record) } : null;
       const isGone = effect.deletes && (isCertain || !effect.foreignKey);
-      return [
-        { table, effect, before, place: newRel && newTid ? { rel: newRel, tid: newTid } : isGone ? null : before },
-      ];
-    });
-    const versions = (
-      await currentVersions(
-        tx,
-        catalogue,
-        reached.flatMap(({ place }) => place ?? []),
-      )
-    ).values();
-    yield reached.flatMap(({ table, effect, before, place }) => {
-      const after: Version | null = (place && versions.next().value) ?? null;
+      const place = newRel && newTid ? { rel: newRel, tid: newTid } : isGone ? null : before;
+      if (before && shared.has(table) && met.size === met.add(placeKey(before)).size) onRepeat(table);
+      else reached.push({ table, effect, before, place, withheld: before ? untag(before, effect.tagged ?? []) : [] });
+    }
+    const versions = await newVersions.read(reached);
+    const changes: RowChange[] = [];
+    for (const row of reached) {
+      const { table, effect, before } = row;
+      const after = versions.get(row) ?? null;
       weigh(after?.cells);
-      if ((before && placeKey(before)) === (after && placeKey(after))) return [];
-      return {
-        table,
-        cause: effect.foreignKey ? "cascade" : "statement",
-        before,
-        after,
-        assigned: assignedBy(table, effect, !before),
-      };
-    });
+      if (before?.tid === after?.tid && before?.rel === after?.rel) continue;
+      const cause = effect.foreignKey ? "cascade" : "statement";
+      changes.push({ table, cause, before, after, assigned: assignedBy(table, effect, !before) });
+    }
+    yield changes;
   }
 }
 
@@ -157,7 +150,7 @@ function explains({ foreignKey, deletes, columns }: Effect, { table, before, aft
 
 /** Gives the positions of the columns that an effect sets in a table's rows, or that the statement gives to a new one. */
 function assigner(targets: Target[]): (table: Relation, effect: Effect, isNew: boolean) => number[] {
-  const known = new Map<Effect, Map<string, number[]>>();
+  const known = new Map<Effect, Map<Relation, number[][]>>();
   const inserted = (table: Relation, { relations }: Effect): string[] =>
     targets
       .filter((target) => target.relations === relations)
@@ -168,10 +161,13 @@ function assigner(targets: Target[]): (table: Relation, effect: Effect, isNew: b
         ).map((set) => column(set.column)),
       );
   return (table, effect, isNew) => {
-    const ofEffect = known.get(effect) ?? new Map<string, number[]>();
-    const positions =
-      ofEffect.get(table.oid + isNew) ?? positionsOf(table, isNew ? inserted(table, effect) : effect.columns);
-    known.set(effect, ofEffect.set(table.oid + isNew, positions));
-    return positions;
+    if (!known.has(effect)) known.set(effect, new Map());
+    const ofEffect = known.get(effect) as Map<Relation, number[][]>;
+    if (!ofEffect.has(table))
+      ofEffect.set(
+        table,
+        [effect.columns, inserted(table, effect)].map((names) => positionsOf(table, [...new Set(names)])),
+      );
+    return ofEffect.get(table)?.[Number(isNew)] ?? [];
   };
 }

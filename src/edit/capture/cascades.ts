@@ -12,6 +12,8 @@ export interface Effect {
   deletes: boolean;
   /** The columns that it sets in rows that exist. */
   columns: string[];
+  /** The columns whose old values come with a tag: see long-values.ts. */
+  tagged?: number[];
   /** Absent for a write of the statement itself. */
   foreignKey?: { key: ForeignKey; onDelete: boolean };
 }
@@ -48,11 +50,17 @@ export function withCascades(own: Effect[], catalogue: Catalogue): Effect[] {
 }
 
 /** An array of text with a row's place, xmin and values, and then those that a foreign key may refer to, one by one. */
-export function oldRow(alias: string, table: Relation, catalogue: Catalogue): string {
+export function oldRow(
+  table: Relation,
+  catalogue: Catalogue,
+  field: (quotedName: string) => string,
+  sent: (quotedName: string, position: number) => string = field,
+): string {
   const columns = (catalogue.home(table.oid) as Relation).columns.map(({ name }) => name);
-  const field = (name: string): string => `${alias}.${quoteName(name)}`;
-  const own = [...["tableoid", "ctid", "xmin"].map(field), `ROW(${columns.map(field).join(", ")})`];
-  const referenced = referencedColumns(catalogue).map((name) => (columns.includes(name) ? field(name) : "NULL"));
+  const own = [...["tableoid", "ctid", "xmin"].map(field), `ROW(${columns.map(quoteName).map(sent).join(", ")})`];
+  const referenced = referencedColumns(catalogue).map((name) =>
+    columns.includes(name) ? field(quoteName(name)) : "NULL",
+  );
   return `ARRAY[${[...own, ...referenced].map((value) => `${value}::text`).join(", ")}]`;
 }
 
@@ -99,7 +107,7 @@ function childRows(cascade: Effect, index: number, effects: Effect[], catalogue:
   const child = catalogue.get(key.child) as Relation;
   const from = child.readable ? child : (catalogue.home(child.oid) as Relation);
   if (from !== child) conditions.push(`c.tableoid = ANY (${oids(cascade.relations)})`);
-  return `(SELECT ${index}, ${oldRow("c", child, catalogue)} FROM ${rowsOf(from)} c
+  return `(SELECT ${index}, ${oldRow(child, catalogue, (name) => `c.${name}`)} FROM ${rowsOf(from)} c
     WHERE ${[...gates, ...conditions].join(" AND ")} OFFSET 0)`;
 }
 

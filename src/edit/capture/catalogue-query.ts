@@ -18,6 +18,7 @@ const COLUMNS = `
       'name', attname, 'type', format_type(atttypid, atttypmod),
       'generated', attgenerated <> '', 'alwaysIdentity', attidentity = 'a',
       'default', (SELECT pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef WHERE adrelid = c.oid AND adnum = attnum),
+      'toastable', attstorage IN ('x', 'e'),
       'updatable', has_column_privilege(c.oid, attnum, 'UPDATE'),
       'partitions', EXISTS (
         SELECT FROM pg_catalog.pg_partitioned_table p

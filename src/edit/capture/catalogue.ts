@@ -9,6 +9,8 @@ export interface Column {
   generated: boolean;
   alwaysIdentity: boolean;
   default: string | null;
+  /** Whether its values can be long. */
+  toastable: boolean;
   /** Whether this role may set it. */
   updatable: boolean;
   /** Whether it may decide the row's partition. */

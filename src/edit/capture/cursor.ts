@@ -2,8 +2,8 @@ import type { Command, Transaction } from "../../gateway/driver.js";
 import type { Cell } from "../../gateway/rows.js";
 import { type Cells, sizeOf } from "./rows.js";
 
-/** The first batch is small, since nothing is known yet of how wide the rows are. */
-const BATCH = { first: 16, rows: 2000, characters: 2 ** 21 };
+/** The first batch is small, as nothing is known yet of how wide the rows are. Larger ones outlive V8's young heap. */
+const BATCH = { first: 16, rows: 500, characters: 2 ** 21 };
 
 /** A batch of a cursor's rows. Whoever reads more for them adds its size, so that the next batch fits in memory too. */
 export interface Batch {

@@ -7,12 +7,13 @@ import { as, nameParts } from "../../sql/tree.js";
 import { assignments, targetName, type Write, writeAt } from "../../sql/writes.js";
 import { effectOf, type Instrumented, oldRow } from "./cascades.js";
 import { type Catalogue, type Relation, rowsOf } from "./catalogue.js";
+import { tagged, taggedColumns } from "./long-values.js";
 import type { Target } from "./targets.js";
 
 /** What each write is made to return. */
 const RETURNED = ['"pgtalk was"', '"pgtalk rel"', '"pgtalk tid"'];
 const OLD = '"pgtalk old"';
-const OLD_COLUMNS = ['"pgtalk old rel"', '"pgtalk old tid"', '"pgtalk old row"'];
+const OLD_COLUMNS = ['"pgtalk old rel"', '"pgtalk old tid"', '"pgtalk old xmin"', '"pgtalk old row"'];
 /**
  * True at once, yet the planner takes it for dear on each row. So it fetches the old rows by their ctid, where it would
  * otherwise read the whole table to hash it. A planner setting would bend the plan of the statement itself.
@@ -67,15 +68,16 @@ export async function instrument(
   const sources: Instrumented["sources"] = [];
   const traced = (write: Write, clauses: Clauses, name: string): string => {
     const target = targets.find((each) => each.write.node === write.node) as Target;
-    sources.unshift({ ...effectOf(target), query: `SELECT ${RETURNED.join(", ")} FROM ${name}` });
-    return trace(target, clauses, catalogue);
+    const tags = taggedColumns(target, catalogue);
+    sources.unshift({ ...effectOf(target), tagged: tags, query: `SELECT ${RETURNED.join(", ")} FROM ${name}` });
+    return trace(target, tags, clauses, catalogue);
   };
 
   // What reads a write's RETURNING must not see the added columns, so it is given a query for just its own.
   const harmless = nested.map(({ write, body, clauses }): Splice => ({ ...body, text: standIn(write, clauses) }));
   const splices: Splice[] = [];
   for (const [index, { item, write, body, clauses }] of nested.entries()) {
-    const joined = write.operation === "update" ? `, (SELECT NULL, NULL, NULL) ${OLD} (${OLD_COLUMNS})` : "";
+    const joined = write.operation === "update" ? `, (SELECT NULL, NULL, NULL, NULL) ${OLD} (${OLD_COLUMNS})` : "";
     const probe = { ...main, text: `SELECT * FROM (${standIn(write, clauses)}${joined}) s LIMIT 0` };
     const returned = givenNames(write) ?? (await tx.run({ sql: text.spliced(...harmless, probe) }))[0]?.columns ?? [];
     // By position, since two of them may share a name.
@@ -103,7 +105,7 @@ export async function instrument(
 }
 
 /** The write, with `RETURNED` first in its RETURNING. */
-function trace({ write, table, relations }: Target, clauses: Clauses, catalogue: Catalogue): string {
+function trace({ write, table, relations }: Target, tags: number[], clauses: Clauses, catalogue: Catalogue): string {
   const { operation, target } = write;
   const row = target.alias?.aliasname ? quoteName(target.alias.aliasname) : qualifiedName(table);
   let sql = clauses.head;
@@ -111,19 +113,27 @@ function trace({ write, table, relations }: Target, clauses: Clauses, catalogue:
 
   if (operation === "delete") {
     sql += ` WHERE ${clauses.where}`;
-    returned = [oldRow(row, table, catalogue), "NULL::oid", "NULL::tid"];
+    returned = [oldRow(table, catalogue, (name) => `${row}.${name}`), "NULL::oid", "NULL::tid"];
   } else if (operation === "update") {
     // Before PostgreSQL 18, RETURNING knows only the new row. The old one is joined in by its ctid.
-    const [rel, tid, was] = OLD_COLUMNS as [string, string, string];
-    const old = `SELECT tableoid, ctid, ${oldRow("o", table, catalogue)}
-      FROM ${target.inh ? "" : "ONLY "}${qualifiedName(table)} o WHERE ${relations.length > FEW_PARTITIONS || SEEMS_COSTLY}`;
+    const [rel, tid, xmin, whole] = OLD_COLUMNS;
+    const old = `SELECT tableoid, ctid, xmin, ${OLD}
+      FROM ${target.inh ? "" : "ONLY "}${qualifiedName(table)} ${OLD} WHERE ${relations.length > FEW_PARTITIONS || SEEMS_COSTLY}`;
     sql += `${clauses.beside ? "," : " FROM"} (${old}) ${OLD} (${OLD_COLUMNS})
       WHERE (${clauses.where}) AND ${tid} = ${row}.ctid AND ${rel} = ${row}.tableoid`;
-    returned[0] = was;
+    const system = new Map([
+      ["tableoid", rel],
+      ["ctid", tid],
+      ["xmin", xmin],
+    ]);
+    const field = (name: string): string => system.get(name) ?? `(${whole}).${name}`;
+    returned[0] = oldRow(table, catalogue, field, (name, at) =>
+      tags.includes(at) ? tagged(field(name), `${row}.${name}`) : field(name),
+    );
   } else if (isUpsert(write)) {
     const key = keptKey(write, catalogue.home(table.oid) as Relation) ?? [];
     const matches = key.map(quoteName).map((column) => `${OLD}.${column} = ${row}.${column}`);
-    returned[0] = `(SELECT ${oldRow(OLD, table, catalogue)} FROM ${rowsOf(table)} ${OLD} WHERE ${matches.join(" AND ")})`;
+    returned[0] = `(SELECT ${oldRow(table, catalogue, (name) => `${OLD}.${name}`)} FROM ${rowsOf(table)} ${OLD} WHERE ${matches.join(" AND ")})`;
   }
   const named = returned.map((value, index) => `${value} AS ${RETURNED[index]}`);
   return `${sql} RETURNING ${[...named, clauses.returning ?? []].flat().join(", ")}`;

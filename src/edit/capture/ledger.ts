@@ -48,7 +48,9 @@ export class Ledger {
       if (held) this.#touched.push(net);
       else this.onFinal(net);
     }
-    return { ...change, row: net.row, step: this.#step };
+    // Not spread, which for every row of a large edit takes V8 many times as long.
+    const { table, cause, before, after, assigned } = change;
+    return { table, cause, before, after, assigned, row: net.row, step: this.#step };
   }
 
   endStep(): void {
@@ -84,8 +86,9 @@ export class Ledger {
   }
 
   #first(change: RowChange, row = this.size++): NetChange {
-    const digest = change.before ? hash("sha1", JSON.stringify(change.before.cells)) : "";
-    return { ...this.#trimmed(change), row, digest };
+    const digest = change.before ? (change.before.digest ?? hash("sha1", JSON.stringify(change.before.cells))) : "";
+    const { table, cause, before, after, assigned } = this.#trimmed(change);
+    return { table, cause, before, after, assigned, row, digest };
   }
 
   #trimmed(change: RowChange): RowChange {

@@ -15,6 +15,8 @@ export interface Place {
 export interface Version extends Place {
   xmin: string;
   cells: Cells;
+  /** Of the whole row, where `cells` may lack some of it. */
+  digest?: string;
 }
 
 /** What became of one row. An inserted row has no `before`, and a deleted one no `after`. */
@@ -47,16 +49,22 @@ export function identityOf(table: Relation, version: Version): string {
 /** The positions at which both have a value, and those differ. */
 export function differences(one: Cells, other: Cells): number[] {
   const positions: number[] = [];
-  for (const [at, cell] of one.entries()) {
-    if (cell !== undefined && other[at] !== undefined && cell !== other[at]) positions.push(at);
+  for (let at = 0; at < one.length; at++) {
+    if (one[at] !== other[at] && one[at] !== undefined && other[at] !== undefined) positions.push(at);
   }
   return positions;
 }
 
+/** The positions at which there is a value. */
+export function positionsIn(cells: Cells): number[] {
+  return [...cells.keys()].filter((at) => cells[at] !== undefined);
+}
+
 /** `cells`, with its gaps filled from `fallback`. */
 export function filled(cells: Cells, fallback: Cells): Cells {
-  const length = Math.max(cells.length, fallback.length);
-  return Array.from({ length }, (_, at) => (cells[at] === undefined ? fallback[at] : cells[at]));
+  const all = [...cells];
+  for (let at = 0; at < fallback.length; at++) if (all[at] === undefined) all[at] = fallback[at];
+  return all;
 }
 
 export function sizeOf(cells: Cells | undefined = []): number {

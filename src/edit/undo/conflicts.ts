@@ -27,14 +27,15 @@ export function refuse(conflicts: string[]): void {
 /** "In customers (id = 2), country was 'Chile' before the edit and 'Peru' after it, and is now 'Italy'". */
 export function cellConflict(row: Row, at: number): string {
   const column = quoteName(row.table.columns[at]?.name ?? "");
-  const values = [row.before?.[at], row.after?.[at], row.later.get(at)];
+  const values = [row.before?.[at], row.after?.[at], row.later[at]];
   const [before, after, now] = values.map((value) => shown(value, partingOf(values)));
   const history = row.before ? `was ${before} before the edit and ${after} after it` : `was inserted as ${after}`;
   return `In ${nameOf(row)}, ${column} ${history}, and is now ${now}`;
 }
 
 export function goneConflict(row: Row): string {
-  return `The row of ${nameOf(row)} has been ${row.table.key.length > 0 ? "deleted, or given another key" : "changed or deleted"}`;
+  const hidden = row.table.rowSecurity ? ", or else row security hides it from this role and its settings" : "";
+  return `The row of ${nameOf(row)} has been ${row.table.key.length > 0 ? "deleted, or given another key" : "changed or deleted"}${hidden}`;
 }
 
 /** A row by its key or, with none, by its first few values. */

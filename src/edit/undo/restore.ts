@@ -3,7 +3,7 @@ import type { Transaction } from "../../gateway/driver.js";
 import { quoteName } from "../../sql/quote.js";
 import type { Column, Relation } from "../capture/catalogue.js";
 import type { NetChange } from "../capture/ledger.js";
-import { type Cells, differences, filled, groupBy, keyOf, placeKey } from "../capture/rows.js";
+import { type Cells, differences, filled, groupBy, keyOf, placeKey, positionsIn } from "../capture/rows.js";
 import type { Recorded, StoredTable } from "../entry.js";
 import { type Change, describeChange, rowCount } from "../preview.js";
 import { adoptSettings, isRace } from "../transaction.js";
@@ -65,7 +65,7 @@ class Restoration {
   /** Tables into which the edit's triggers only inserted. */
   readonly #logs: Set<Relation>;
   /** The rows that the undo has written, and the columns that it asked for in each. */
-  readonly #asked = new Map<Row, Set<number>>();
+  readonly #asked = new Map<Row, number[]>();
   /** Columns that a trigger does not let it set. */
   readonly #overruled = new Map<Row, Set<number>>();
   /** What triggers do to rows that others have written since. Nothing says what those should hold, so it stays. */
@@ -120,7 +120,7 @@ class Restoration {
       this.#byPlace.set(placeKey(now), row);
       row.isWrittenSince = this.isLater(now.xmin);
       for (const at of differences(after ?? [], now.cells)) {
-        if (!table.columns[at]?.generated) row.later.set(at, now.cells[at]);
+        if (!table.columns[at]?.generated) row.later[at] = now.cells[at];
         if (row.goal) row.goal[at] = undefined;
       }
     }
@@ -131,8 +131,8 @@ class Restoration {
     const rows = this.edited.rows.filter((row) => !row.stays);
     const disputed = rows.flatMap((row): Goal[] => {
       const isOwn = (at: number): boolean =>
-        !row.before || (row.assigned.has(at) && row.before[at] !== row.after?.[at]);
-      const positions = [...row.later.keys()].filter(isOwn);
+        !row.before || (row.assigned.includes(at) && row.before[at] !== row.after?.[at]);
+      const positions = positionsIn(row.later).filter(isOwn);
       return positions.length > 0 ? [{ row, cells: only(row.after ?? [], positions) }] : [];
     });
     // A column that a trigger fills anew in every update, such as updated_at, holds nobody's change.
@@ -142,8 +142,7 @@ class Restoration {
     const conflicts = disputed.flatMap((goal) => {
       const { row, cells } = goal;
       const result = probed.get(goal);
-      const isStamp = (at: number): boolean =>
-        !!result && result[at] !== cells?.[at] && result[at] !== row.later.get(at);
+      const isStamp = (at: number): boolean => !!result && result[at] !== cells?.[at] && result[at] !== row.later[at];
       return differences(cells ?? [], row.now?.cells ?? [])
         .filter((at) => !isStamp(at))
         .map((at) => cellConflict(row, at));
@@ -212,16 +211,15 @@ class Restoration {
 
   #isLeftToTriggers(row: Row, at: number): boolean {
     const { selfRestoring = [] } = this.edited.tables.get(row.table) ?? {};
-    return this.#asked.has(row) && !row.assigned.has(at) && selfRestoring.includes(row.table.columns[at]?.name ?? "");
+    return (
+      this.#asked.has(row) && !row.assigned.includes(at) && selfRestoring.includes(row.table.columns[at]?.name ?? "")
+    );
   }
 
   async #write(goals: Goal[]): Promise<void> {
     for (const part of inParts(goals)) {
-      for (const { row, cells } of part) {
-        const asked = this.#asked.get(row) ?? new Set();
-        for (const [at, cell] of cells?.entries() ?? []) if (cell !== undefined) asked.add(at);
-        this.#asked.set(row, asked);
-      }
+      for (const { row, cells } of part)
+        this.#asked.set(row, positionsIn(cells ?? []).concat(this.#asked.get(row) ?? []));
       const { changes, inserted } = await this.writer.write(part);
       this.#follow(changes, inserted);
     }
@@ -236,16 +234,18 @@ class Restoration {
     });
     for (const { change, row } of overwritten) {
       const [before, after] = [change.before?.cells ?? [], change.after];
-      if (!this.#asked.has(row)) this.#asked.set(row, new Set());
+      if (!this.#asked.has(row)) this.#asked.set(row, []);
       if (!after && row.goal) row.goal = filled(row.goal, before);
       const isNew = (at: number): boolean =>
-        row.goal?.[at] === undefined && !row.later.has(at) && !row.table.columns[at]?.generated;
+        row.goal?.[at] === undefined && row.later[at] === undefined && !row.table.columns[at]?.generated;
       for (const at of after && row.goal && !row.stays ? differences(before, after.cells).filter(isNew) : []) {
         if (row.isWrittenSince) this.#sideEffects.add(columnName(row.table, at));
         else (row.goal as Cells)[at] = before[at];
       }
       this.#byPlace.delete(placeKey(change.before as NonNullable<NetChange["before"]>));
-      row.now = after && { ...after, cells: filled(after.cells, row.now?.cells ?? []) };
+      row.now = after?.cells.includes(undefined)
+        ? { ...after, cells: filled(after.cells, row.now?.cells ?? []) }
+        : after;
       if (row.now) this.#byPlace.set(placeKey(row.now), row);
     }
     const arrivals = changes.filter((change) => !change.before);
@@ -291,12 +291,16 @@ class Restoration {
   #checkLaterChanges(): void {
     const conflicts = this.edited.rows.flatMap((row) => {
       const { volatile = [] } = this.edited.tables.get(row.table) ?? {};
-      const isConflict = ([at, later]: [number, Cells[0]]): boolean =>
-        ![row.after?.[at], later].includes(row.before?.[at]) &&
-        row.now?.cells[at] === later &&
+      const isConflict = (at: number): boolean =>
+        ![row.after?.[at], row.later[at]].includes(row.before?.[at]) &&
+        row.now?.cells[at] === row.later[at] &&
         !volatile.includes(row.table.columns[at]?.name ?? "") &&
         !this.#isLeftToTriggers(row, at);
-      return row.stays || !row.before ? [] : [...row.later].filter(isConflict).map(([at]) => cellConflict(row, at));
+      return row.stays || !row.before
+        ? []
+        : positionsIn(row.later)
+            .filter(isConflict)
+            .map((at) => cellConflict(row, at));
     });
     refuse(conflicts);
   }
@@ -326,7 +330,7 @@ class Restoration {
           this.#overruled.get(row)?.has(at) || this.#hasTriggers(row)
             ? "which a trigger sets"
             : "which this role may not set";
-        if (row.assigned.has(at) && row.now?.cells[at] === row.after?.[at]) {
+        if (row.assigned.includes(at) && row.now?.cells[at] === row.after?.[at]) {
           throw failure(`a trigger keeps ${columnName(row.table, at)} from being set back`);
         }
         unmet[why].add(columnName(row.table, at));
@@ -364,7 +368,7 @@ class Restoration {
     for (const row of this.edited.rows.filter((each) => each.table === table)) {
       for (const at of differences(row.before ?? [], row.after ?? [])) {
         const cameBack =
-          !row.assigned.has(at) && !this.#asked.get(row)?.has(at) && row.now?.cells[at] === row.before?.[at];
+          !row.assigned.includes(at) && !this.#asked.get(row)?.includes(at) && row.now?.cells[at] === row.before?.[at];
         verdicts.set(at, cameBack && verdicts.get(at) !== false);
       }
     }
@@ -380,10 +384,10 @@ class Restoration {
 function goalOf({ row, before, after, assigned }: Move): Goal | undefined {
   const { table, now, later } = row;
   if (!before) return now ? { row, cells: null } : undefined;
-  if (!now) return after ? undefined : { row, cells: before };
+  if (!now) return after ? undefined : { row, cells: filled(before, row.goal ?? []) };
   const positions = differences(before, now.cells).filter((at) => {
     const { generated, updatable } = table.columns[at] as Column;
-    if (generated || later.has(at) || before[at] === after?.[at]) return false;
+    if (generated || later[at] !== undefined || before[at] === after?.[at]) return false;
     return assigned.includes(at) || (updatable && (!after || after[at] === now.cells[at]));
   });
   return positions.length > 0 ? { row, cells: only(before, positions) } : undefined;

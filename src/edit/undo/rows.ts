@@ -29,12 +29,12 @@ export interface Row {
   after: Cells | null;
   place?: Place | undefined;
   /** The columns that a statement or a foreign key set. */
-  assigned: Set<number>;
+  assigned: number[];
   /** The values that it is to end with; null if it is to go. */
   goal: Cells | null;
   now: Version | null;
-  /** The columns that someone has changed since the edit, with what they held when the undo began. They are left alone. */
-  later: Map<number, Cells[0]>;
+  /** The values that someone has changed since the edit, as the undo found them. Those columns are left alone. */
+  later: Cells;
   /** Whether anyone has written to it since the edit. */
   isWrittenSince: boolean;
   /** Whether the whole row is left as it is, as a log's is. */
@@ -60,8 +60,19 @@ export function settingsToRead({ settings }: Recorded): Settings {
 }
 
 export function newRow(table: Relation, cause: Change["cause"], before: Cells | null): Row {
-  const unknown = { goal: null, now: null, later: new Map(), isWrittenSince: false, stays: false };
-  return { table, cause, before, after: before, assigned: new Set(), ...unknown };
+  return {
+    table,
+    cause,
+    before,
+    after: before,
+    place: undefined,
+    assigned: [],
+    goal: null,
+    now: null,
+    later: [],
+    isWrittenSince: false,
+    stays: false,
+  };
 }
 
 /** Folds an entry's lines into one net change for each row. `watched` are more tables for the catalogue to hold. */
@@ -83,7 +94,7 @@ export async function openEdited(tx: Transaction, recorded: Recorded, watched: I
     else row.before &&= filled(row.before, before ?? []);
     row.after = after && filled(after, told);
     row.place = line.place;
-    for (const at of assigned) row.assigned.add(at);
+    row.assigned = row.assigned.length > 0 ? [...new Set([...row.assigned, ...assigned])] : assigned;
     if (step === undefined || cause === "trigger") continue;
     const move = { row, cause, before, after, assigned };
     if (!steps.get(step)?.push(move)) steps.set(step, [move]);
@@ -132,10 +143,8 @@ export async function findRows(
   for await (const { rows } of batchesOf(tx, "pgtalk_found", { sql, values })) {
     for (const row of rows) {
       const version = versionIn(row, 1);
-      found[Number(row[0]) - 1] = {
-        ...version,
-        cells: version.cells.map((cell, at) => (isRead[at] ? cell : undefined)),
-      };
+      version.cells = version.cells.map((cell, at) => (isRead[at] ? cell : undefined));
+      found[Number(row[0]) - 1] = version;
     }
   }
   return found;
@@ -175,7 +184,7 @@ export async function looksEdited(tx: Transaction, recorded: Recorded): Promise<
   const { catalogue, rows } = await openEdited(tx, recorded);
   const fits = { before: true, after: true };
   const isChanged = ({ before, after, assigned }: Row): boolean =>
-    before && after ? differences(before, after).some((at) => assigned.has(at)) : before !== after;
+    before && after ? differences(before, after).some((at) => assigned.includes(at)) : before !== after;
   const telling = rows.filter((row) => row.cause !== "trigger" && isChanged(row));
   for (const [table, group] of groupBy(telling, (row) => row.table)) {
     for (const [side, other] of [
@@ -191,7 +200,7 @@ export async function looksEdited(tx: Transaction, recorded: Recorded): Promise<
       );
       const holds = sided.every((row, index) => {
         const differing = found[index] && differences(found[index].cells, row[side] ?? []);
-        return differing?.every((at) => !!row[other] && !row.assigned.has(at));
+        return differing?.every((at) => !!row[other] && !row.assigned.includes(at));
       });
       if (!holds) fits[side] = false;
       // Without a key, a row that is found may be a twin.

@@ -2,6 +2,7 @@ import type { Cell } from "../../gateway/rows.js";
 import { qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
 import { type Column, type Relation, rowsOf } from "../capture/catalogue.js";
 import { arrayOf, type Cells, filled, groupBy } from "../capture/rows.js";
+import { failure } from "./conflicts.js";
 import type { Row } from "./rows.js";
 
 /** A row, and the values that it is to get; null if it is to go. */
@@ -97,6 +98,9 @@ function insertion(list: List): string {
   const { table, goals } = list;
   const whole = new Map(goals.map((goal) => [goal, filled(goal.cells ?? [], goal.row.now?.cells ?? [])]));
   const positions = [...table.columns.keys()].filter((at) => !table.columns[at]?.generated);
+  if ([...whole.values()].some((cells) => positions.some((at) => cells[at] === undefined))) {
+    throw failure(`a row of ${table.label} that a trigger deleted could not be kept whole`);
+  }
   const columns = positions.map((at) => quoteName(table.columns[at]?.name ?? ""));
   const values = positions.map((at) => list.typed("", at, (goal) => whole.get(goal)?.[at]));
   const overriding = table.columns.some(({ alwaysIdentity }) => alwaysIdentity) ? " OVERRIDING SYSTEM VALUE" : "";
