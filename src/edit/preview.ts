@@ -10,7 +10,7 @@ export interface Change {
   /**
    * Each row before and after, with every value as the server prints it. An inserted row has no `before`, and a deleted
    * one no `after`. It holds the first 1,000 rows, and is empty where they could only be counted, as through a `QueryFn`.
-   * In an edit of over 16 MB, an update's long values are left out unless they change.
+   * In an edit of over 8 MB, an update's long values are left out unless they change.
    */
   rows: { before: Record<string, string | null> | null; after: Record<string, string | null> | null }[];
 }

@@ -234,10 +234,13 @@ describe.skipIf(lacksServer())("an edit", () => {
     expect(await box.dump()).toEqual(later);
   });
 
-  test("does not say that a trigger's row will stay, if a cascade takes it back", async () => {
+  test("does not say that a trigger's row will stay, if a cascade takes it back, and spares it once changed", async () => {
     await box.run(trigger("AFTER INSERT ON customers", "INSERT INTO orders VALUES (9, NEW.id); RETURN NULL"));
     const { preview } = await box.write("INSERT INTO customers VALUES (9, 'New')");
     expect(preview.warnings).toEqual([]);
+    await box.run("UPDATE orders SET total = 5 WHERE id = 9");
+    await expect(undo(box.db)).rejects.toThrow("In orders (id = 9), total was inserted as NULL, and is now 5.00");
+    await box.run("UPDATE orders SET total = NULL WHERE id = 9");
     await undo(box.db);
     expect(await box.dump()).toEqual(original);
   });

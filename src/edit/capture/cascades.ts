@@ -78,7 +78,7 @@ export function captureSql(
   const steps = effects.flatMap((cascade, index) =>
     cascade.foreignKey ? childRows(cascade, index, effects, catalogue) : [],
   );
-  const further = `UNION SELECT n.*, NULL::oid, NULL::tid FROM reached r, LATERAL (${steps.join(" UNION ALL ")}) n`;
+  const further = `UNION SELECT n.*, NULL::oid, NULL::tid FROM reached r, LATERAL (${unionOf(steps)}) n`;
   return `${withClause}
     SELECT * FROM (
       WITH RECURSIVE reached (effect, was, rel, tid) AS ((${seeds.join(" UNION ALL ")}) ${steps.length > 0 ? further : ""})
@@ -86,6 +86,14 @@ export function captureSql(
         CASE WHEN row_number() OVER () > ${most} THEN ('${TRIPWIRE}' || row_number() OVER ())::int END
       FROM reached
     ) captured`;
+}
+
+/** As a balanced tree, since a chain of thousands, one for each partition's own foreign key, would overflow a stack. */
+function unionOf(queries: string[]): string {
+  const half = queries.length >> 1;
+  return half === 0
+    ? queries.join("")
+    : `(${unionOf(queries.slice(0, half))} UNION ALL ${unionOf(queries.slice(half))})`;
 }
 
 /** The same search that the foreign key's own trigger makes for each row of the parent. */

@@ -235,6 +235,8 @@ class Restoration {
     for (const { change, row } of overwritten) {
       const [before, after] = [change.before?.cells ?? [], change.after];
       if (!this.#asked.has(row)) this.#asked.set(row, []);
+      if (!after && row.stays && row.later.length > 0)
+        refuse(positionsIn(row.later).map((at) => cellConflict(row, at)));
       if (!after && row.goal) row.goal = filled(row.goal, before);
       const isNew = (at: number): boolean =>
         row.goal?.[at] === undefined && row.later[at] === undefined && !row.table.columns[at]?.generated;
