@@ -64,13 +64,11 @@ export function readDump(path) {
 export async function withInstantModel(sql, work) {
   const server = createServer(async (request, response) => {
     const { messages } = await json(request);
-    const calls = [sql]
-      .flat()
-      .map((text, index) => ({
-        index,
-        id: `call${index}`,
-        function: { name: "run_query", arguments: JSON.stringify({ sql: text }) },
-      }));
+    const calls = [sql].flat().map((text, index) => ({
+      index,
+      id: `call${index}`,
+      function: { name: "run_query", arguments: JSON.stringify({ sql: text }) },
+    }));
     const choice = messages.some(({ role }) => role === "tool")
       ? { delta: { content: "Here they are." }, finish_reason: "stop" }
       : { delta: { tool_calls: calls }, finish_reason: "tool_calls" };
