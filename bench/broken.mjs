@@ -2,8 +2,8 @@
 // A break counts only if it changes the rows. With VERBOSE set, each that passed with no warning is listed.
 import pg from "pg";
 import { Query } from "../dist/analysis/query.js";
+import { converse } from "../dist/app/conversation.js";
 import { Session } from "../dist/app/session.js";
-import { answer } from "../dist/index.js";
 import { parse } from "../dist/sql/parse.js";
 import { BREAKS } from "./breaks.mjs";
 import { operands, report } from "./harness.mjs";
@@ -37,7 +37,7 @@ await eachDatabase(server, folders, async ({ url, db, conversations }) => {
       const [right, wrong] = await Promise.all([broken.right ?? each.gold[0], broken.sql].map(rowsOf)).catch(() => []);
       if (!wrong || (!broken.says && content(right) === content(wrong))) continue;
       Object.assign(script, { sql: broken.sql, says: broken.says });
-      const { warnings } = await answer(db, asked(each), withTools);
+      const { warnings } = await (await converse(db, withTools)).ask(asked(each));
       const isWarned = warnings.some((warning) => sign.test(warning));
       left--;
       tallies.get(kind).total++;

@@ -1,6 +1,6 @@
 // What pgtalk costs a model that is always right: one that writes the gold query, and stands by it.
 // With VERBOSE set, each answer that was lost or warned of is listed.
-import { converse } from "../dist/index.js";
+import { converse } from "../dist/app/conversation.js";
 import { operands, report } from "./harness.mjs";
 import { asked, eachDatabase, stubbornModel } from "./question-sets.mjs";
 

@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { basename } from "node:path";
 import { json } from "node:stream/consumers";
 import { readSet } from "../dist/eval/cases.js";
-import { connect } from "../dist/index.js";
+import { connect } from "../dist/gateway/database.js";
 import { withDatabase } from "./harness.mjs";
 
 /** Gives `work` each database of these sets in turn, with its conversations. */

@@ -4,18 +4,39 @@ import { expect, test } from "vitest";
 
 const DOWNWARD =
   "cli mcp eval app agent render language edit analysis privacy notes schema model store config demo gateway attachments sql files";
+const IMPORT = /(?:(?:import|export) (type )?[^;"]*from |import\()"(\.[^"]+)\.js"/g;
 
-test("imports point down only", () => {
-  const depth = (folder) => DOWNWARD.split(" ").indexOf(folder);
-  const files = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => /[\\/].*\.ts$/.test(file));
-  const upward = files.flatMap((file) => {
-    const own = file.split(sep)[0];
-    const imported = [...readFileSync(join("src", file), "utf8").matchAll(/(?:from |import\()"(\.[^"]+\.js)"/g)]
-      .map(([, path]) => join(file, "..", path).split(sep))
-      .filter((parts) => parts.length > 1);
-    expect(depth(own), file).toBeGreaterThanOrEqual(0);
-    return imported.filter(([folder]) => depth(folder) < depth(own)).map(([folder]) => `${file} imports ${folder}`);
-  });
-  expect(files.length).toBeGreaterThan(100);
-  expect(upward).toEqual([]);
+const files = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
+const imports = files.flatMap((from) =>
+  [...readFileSync(join("src", from), "utf8").matchAll(IMPORT)].map(([, isType, path]) => ({
+    from,
+    to: `${join(from, "..", path)}.ts`,
+    isType,
+  })),
+);
+const folderOf = (file: string) => (file.includes(sep) ? file.split(sep)[0] : "");
+const depthOf = (file: string) => DOWNWARD.split(" ").indexOf(folderOf(file));
+
+test("every folder has its layer, and imports point down only", () => {
+  expect(imports.length).toBeGreaterThan(500);
+  expect(files.filter((file) => folderOf(file) && depthOf(file) < 0)).toEqual([]);
+  expect(imports.filter(({ from, to }) => folderOf(to) && depthOf(to) < depthOf(from))).toEqual([]);
+});
+
+test("no file imports itself by way of others, not even for a type", () => {
+  const done = new Set<string>();
+  const circlesFrom = (file: string, path: string[]): string[] => {
+    if (path.includes(file)) return [[...path.slice(path.indexOf(file)), file].join(" → ")];
+    if (done.has(file)) return [];
+    done.add(file);
+    return imports.filter(({ from }) => from === file).flatMap(({ to }) => circlesFrom(to, [...path, file]));
+  };
+  expect(files.flatMap((file) => circlesFrom(file, []))).toEqual([]);
+});
+
+test("the CLI and the MCP server reach the database and the model only through app/", () => {
+  const direct = imports.filter(({ from, isType }) => /^(cli|mcp)$/.test(folderOf(from)) && !isType);
+  const plain = /^(cli|mcp|eval|app|render|config|files|notes|store|)$/;
+  const formats = [join("gateway", "rows.ts"), join("gateway", "connection", "connection-string.ts")];
+  expect(direct.filter(({ to }) => !plain.test(folderOf(to)) && !formats.includes(to))).toEqual([]);
 });

@@ -55,11 +55,7 @@ export class SessionModel {
  * false for a built-in model that is still to be fetched.
  */
 export async function probeModel(options: Options): Promise<{ ready: boolean; text: string }> {
-  const fetching = new AbortController();
-  const signal = AbortSignal.any([fetching.signal, ...(options.signal ? [options.signal] : [])]);
-  const onEvent = (event: ModelEvent): void => {
-    if (event.type === "progress") fetching.abort();
-  };
+  const { fetching, signal, onEvent } = withoutFetching(options);
   try {
     const model = await openModel(options, { onEvent, signal });
     const messages = [{ role: "user" as const, text: "Ready?" }];
@@ -68,10 +64,24 @@ export async function probeModel(options: Options): Promise<{ ready: boolean; te
   } catch (error) {
     options.signal?.throwIfAborted();
     const unfetched = "The built-in model is not ready yet. The first question will fetch and prepare it.";
-    if (fetching.signal.aborted) return { ready: false, text: unfetched };
+    if (fetching.aborted) return { ready: false, text: unfetched };
     if (!(error instanceof ModelError && error.code === "runtime_missing")) throw error;
     return { ready: false, text: `${error.message} At a terminal, the first question offers to install it.` };
   }
+}
+
+/** For opening a model only if it is at hand: `fetching` and `signal` fire as soon as a download begins. */
+export function withoutFetching({ signal }: Options): {
+  fetching: AbortSignal;
+  signal: AbortSignal;
+  onEvent(event: ModelEvent): void;
+} {
+  const fetching = new AbortController();
+  return {
+    fetching: fetching.signal,
+    signal: AbortSignal.any([fetching.signal, ...(signal ? [signal] : [])]),
+    onEvent: (event) => (event.type === "progress" ? fetching.abort() : undefined),
+  };
 }
 
 /** What decides how much of a schema a model is shown. */

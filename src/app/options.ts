@@ -3,7 +3,7 @@ import type { AgentEvent } from "../agent/events.js";
 import type { Attachment } from "../attachments/attachment.js";
 import type { Limits } from "../gateway/limits.js";
 import type { ScopeOptions } from "../gateway/scope.js";
-import type { ModelOptions } from "../model/open.js";
+import type { ModelOptions } from "../model/options.js";
 import type { PrivacyOptions } from "../privacy/columns.js";
 import type { SessionStore } from "../store/store.js";
 import type { EditOptions } from "./edit-review.js";

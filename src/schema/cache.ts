@@ -2,9 +2,10 @@ import { abortable } from "../abort.js";
 import { type PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { readOutline } from "./catalogue.js";
+import { readSnapshot } from "./read-snapshot.js";
 import { readSamples, type Samples } from "./samples.js";
 import type { TableSearch } from "./search.js";
-import { type Column, readSnapshot, type Snapshot, type Table } from "./snapshot.js";
+import type { Column, Snapshot, Table } from "./snapshot.js";
 
 /** A large catalogue may take longer than a question's queries are allowed to. */
 const SNAPSHOT_TIMEOUT_MS = 30_000;

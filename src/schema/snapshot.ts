@@ -1,9 +1,5 @@
 import type { AttachedTable } from "../attachments/attachment.js";
-import type { Gateway } from "../gateway/gateway.js";
 import { qualifiedName } from "../sql/quote.js";
-import { assemble } from "./assemble.js";
-import { readCatalogue } from "./catalogue.js";
-import { restrict } from "./restrict.js";
 
 export interface Column {
   /** Its table's oid and its own number, as `16402.3`. A rename does not change it. */
@@ -140,13 +136,4 @@ export function estimatedRows({ rows, rowSecurity, ofOthers }: Table): number | 
 
 export function otherEnd(link: Link, table: Table): Table {
   return link.from === table ? link.to : link.from;
-}
-
-export async function readSnapshot(gateway: Gateway, read = readCatalogue): Promise<Snapshot> {
-  const snapshot = assemble(await read(gateway));
-  if (gateway.tenant && snapshot.tables.some((table) => table.rowSecurity)) {
-    for (const table of snapshot.tables) table.ofOthers ||= !table.rowSecurity;
-  }
-  const { tables } = gateway.bounds.scope;
-  return tables ? restrict(snapshot, tables) : snapshot;
 }

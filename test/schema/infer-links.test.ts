@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { gatewayFor } from "../../src/gateway/database.js";
-import { readSnapshot } from "../../src/schema/snapshot.js";
+import { readSnapshot } from "../../src/schema/read-snapshot.js";
 import { ask } from "../agent/script.js";
 import { testDatabase } from "../support/database.js";
 

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { gatewayFor } from "../../src/gateway/database.js";
 import { connect, converse } from "../../src/index.js";
-import { readSnapshot } from "../../src/schema/snapshot.js";
+import { readSnapshot } from "../../src/schema/read-snapshot.js";
 import { ask, scripted } from "../agent/script.js";
 import { testDatabase } from "../support/database.js";
 import { lacksServer } from "../support/server.js";

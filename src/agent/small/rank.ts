@@ -54,7 +54,11 @@ export async function rank(drafting: Drafting): Promise<Outcome> {
   if ((toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
     // To decline in place of a draft that the server accepts is a suggestion like any other.
     const accepted = candidates.all.find(({ error, repairs, replaces }) => !error && !replaces && repairs.length === 0);
-    const offer = accepted && { draft: accepted.sql, reasons: [unknownTo(vocabulary)], suggestion: NO_QUERY };
+    const offer = accepted && {
+      draft: accepted.sql,
+      reasons: [unknownTo(vocabulary), "So the database does not hold the answer."],
+      suggestion: NO_QUERY,
+    };
     if (!offer || isDeclining(first) || (await takes(task.model, request, offer)))
       return { declined: declining(vocabulary) };
     best = await offers.best();

@@ -23,7 +23,8 @@ export function offKeyJoins(query: Query): Doubt[] {
       const { join, table } = source;
       const condition = join ? join.quals : at > 0 ? block.select.whereClause : undefined;
       const pairs = condition && joinedColumns(block, source, condition);
-      const isTied = block.own("ColumnRef", condition ?? []).some((each) => block.lookUp(each)?.source === source);
+      const tied = new Set(block.own("ColumnRef", condition ?? []).map((each) => block.lookUp(each)?.source));
+      const isTied = tied.size === 0 || (tied.has(source) && tied.size > 1);
       if (!pairs || pairs.some(belongTogether) || (pairs.length === 0 && (isTied || !join || !table))) return [];
       const link = pairs[0] && linkBetween(pairs[0]);
       const right = link ? ` The keys join on ${joinCondition(link)}.` : " Join along the keys.";

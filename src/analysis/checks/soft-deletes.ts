@@ -19,7 +19,7 @@ export function deletedRows(query: Query): Doubt[] {
       if (seen.some((each) => each?.source === source && each.column === column)) return [];
       const test = `${block.sources.length > 1 ? `${quoteName(source.alias)}.` : ""}${quoteName(column.name)} ${live}`;
       const on = source.outerJoin?.quals && joinSpan(query.text, source);
-      const text = `The result includes rows of ${table.ref} that are marked as deleted. To leave them out, add ${test}.`;
+      const text = `The query also reads the rows of ${table.ref} that are marked as deleted. To leave them out, add ${test}.`;
       const splice = on ? insertion(on.end, ` AND ${test}`) : query.withCondition(test, block);
       return { ...doubt(LIKELY, text, [splice]), meantBy: column.name };
     }),

@@ -1,8 +1,9 @@
 import type { Emit } from "../../agent/events.js";
 import * as app from "../../app/ask.js";
 import { connectedTo, databaseLabel } from "../../app/database.js";
+import { readSchemaAhead } from "../../app/read-ahead.js";
 import { StorageError, UsageError } from "../../errors.js";
-import { type Context, contextOf, type Invocation, queryOptions, withModel } from "../context.js";
+import { type Context, contextOf, type Invocation, modelOptions, queryOptions, withModel } from "../context.js";
 import { namesDatabase, withDatabase, withStore } from "../database.js";
 import { causeOf, Interrupted, reportFailure } from "../failure.js";
 import { progress } from "../progress.js";
@@ -33,9 +34,16 @@ export async function chat(invocation: Invocation): Promise<number> {
       await learnTables(chat, context);
       const afresh = chat.session.turns.length > 0 ? " /new starts afresh." : "";
       if (atTerminal) tell(`Ask a question, or try /help.${afresh} Ctrl-D leaves.`);
-      return takeTurns(chat, context, atTerminal);
+      const left = new AbortController();
+      if (atTerminal)
+        void readWhileWaiting(chat, { ...context, signal: AbortSignal.any([context.signal, left.signal]) });
+      return takeTurns(chat, context, atTerminal).finally(() => left.abort());
     }),
   );
+}
+
+async function readWhileWaiting({ session }: Chat, context: Context): Promise<void> {
+  if (!context.settings.modelRefusal) await readSchemaAhead(session, modelOptions(context));
 }
 
 /** The session that was named, else the last on this database, else a new one. */

@@ -1,8 +1,7 @@
-import type { BoundColumn } from "../../analysis/block.js";
-import { type Doubt, GRAVE, LIKELY, SLIGHT } from "../../analysis/doubt.js";
+import { type Doubt, GRAVE, LIKELY } from "../../analysis/doubt.js";
 import type { Query } from "../../analysis/query.js";
 import { spanOf } from "../../analysis/repair/site.js";
-import { isKey, isPartOf, isPartOfAName, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
+import { isPartOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { wordsOf } from "../../schema/words.js";
 import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
@@ -115,32 +114,6 @@ export function grouping({ prose, given, isEnglish }: Question, query: Query): D
     .map((call) => query.text.slice(query.text.call(call.location ?? 0)));
   const splices = [{ ...select, text: figures.join(", ") }, ...query.without(group), ...query.without(order)];
   return [{ weight: LIKELY, text, suggestions: figures.length > 0 ? [{ splices, why: text }] : [] }];
-}
-
-/** Groups are split by a column that is not shown, or two people are taken for one because they share a name. */
-export function groupKeys({ prose }: Question, query: Query): Doubt[] {
-  const { top, shown } = query;
-  const { group } = query.clauses();
-  const keys = (top?.select.groupClause ?? []).map((node) => top?.column(node));
-  if (!top || !group || !keys.every((key) => key !== undefined) || top.own("A_Star").length > 0) return [];
-  const isShown = ({ column }: BoundColumn): boolean => shown.some((each) => each.column === column);
-  const isPersonal = ({ column }: BoundColumn): boolean => isPartOfAName(column);
-
-  const person = keys.find(isPersonal);
-  const id = person && keyOf(person.table);
-  const isAboutNames = /\b(each|per|every|common|frequent|popular|same|share\w*) (\w+ )?(sur)?names?\b/.test(prose);
-  if (id && top.sources.length > 1 && !isAboutNames && !keys.some(({ table, column }) => isKey(table, column))) {
-    const text = `Rows of ${person.table.ref} that share a name are counted as one.`;
-    const splices = [insertion(group.end, `, ${query.nameFor(person.table, id)}`)];
-    return [{ weight: SLIGHT, text, suggestions: [{ splices, why: text }] }];
-  }
-  const stray = keys.find((key) => !isShown(key) && !isKey(key.table, key.column) && !isPersonal(key));
-  const words = wordsOf(prose);
-  if (!stray || !keys.some(isShown) || words.some((word) => isPartOf(word, stray.column.name))) return [];
-  const text = `The groups are split by ${stray.column.name}, which is neither asked for nor shown.`;
-  const kept = keys.filter((key) => key !== stray).map(({ table, column }) => query.nameFor(table, column));
-  const splices = [{ ...group, text: `GROUP BY ${kept.join(", ")}` }];
-  return [{ weight: SLIGHT, text, suggestions: [{ splices, why: text }] }];
 }
 
 export function ratios({ prose }: Question, query: Query): Doubt[] {

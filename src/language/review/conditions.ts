@@ -57,22 +57,6 @@ export function missingComparison({ prose, numbers }: Question, query: Query): D
   return [{ weight: LIKELY, text: `The question says "${phrase}", and the query compares nothing so.` }];
 }
 
-/** "In Bergen or longer than 10", where the query demands both. */
-export function alternatives({ prose }: Question, query: Query): Doubt[] {
-  const { top, text } = query;
-  const bare = prose.replace(/\bor (more|less|fewer|above|below|after|before|equal|not|her|she|\w+er)\b/g, "");
-  if (!top || !/\bor\b/.test(bare) || /\b(or|union|in|any|not)\b/.test(query.outline) || NEGATION.test(prose))
-    return [];
-  const conditions = query.conditions().map((span) => text.slice(span));
-  const { having } = query.clauses();
-  if (conditions.length + Number(!!having) !== 2) return [];
-  const why = "The question asks for either of two things, and the query demands both.";
-  const splice = having
-    ? query.replacement(`${text.spliced(...query.without(having))} UNION ${text.spliced(query.where([]))}`)
-    : query.where([conditions.join(" OR ")]);
-  return [{ weight: LIKELY, text: why, suggestions: [{ splices: [splice], why }] }];
-}
-
 export function negation({ prose, given, isEnglish }: Question, query: Query): Doubt[] {
   const negates = NEGATED.test(query.outline.replaceAll("is not null", ""));
   if (NEGATION.test(prose) && !negates && !/[<>]|'[fn]\w*'/i.test(query.text.sql)) {
@@ -86,7 +70,7 @@ export function negation({ prose, given, isEnglish }: Question, query: Query): D
     not &&
     isEnglish &&
     !NEGATION.test(given) &&
-    !/\b(only|un\w+ed|missing|lack|outside|absent|yet|but)/.test(given)
+    !/\b(only|un\w+ed|missing|lack|outside|absent|yet|but|zero|0\b|empty|idle|inactive)/.test(given)
   ) {
     const text = "The query excludes rows, though the question does not ask for that.";
     return [{ weight: GRAVE, text, culprit: "NOT", suggestions: [{ splices: query.without(not), why: text }] }];

@@ -150,9 +150,9 @@ export function halfNames({ prose, isEnglish }: Question, query: Query): Doubt[]
 }
 
 /** Someone who asks which customer wants a name, and not only a key. */
-export function bareKeys({ words, isEnglish }: Question, query: Query): Doubt[] {
+export function bareKeys({ words, prose }: Question, query: Query): Doubt[] {
   const { shown } = query;
-  if (!isEnglish || words.some((word) => /^(id|code|key)s?$/.test(word))) return [];
+  if (!/^(which|who)\b/.test(prose) || words.some((word) => /^(id|code|key)s?$/.test(word))) return [];
   return shown.flatMap((bound): Doubt[] => {
     const owner = referredBy(bound) ?? (String(bound.table.primaryKey) === bound.column.name ? bound.table : undefined);
     const label = owner && labelOf(owner);

@@ -1,9 +1,7 @@
-import { type Doubt, LIKELY, SLIGHT } from "../../analysis/doubt.js";
+import { type Doubt, LIKELY } from "../../analysis/doubt.js";
 import type { Query } from "../../analysis/query.js";
 import type { Column, Table } from "../../schema/snapshot.js";
-import { nameOf } from "../../sql/expressions.js";
-import { insertion, isWithin, type Span } from "../../sql/text.js";
-import { as } from "../../sql/tree.js";
+import { isWithin, type Span } from "../../sql/text.js";
 import type { Question } from "../question.js";
 
 /** "In the last month" runs back from today, and is not one of these. */
@@ -47,14 +45,4 @@ export function periods({ prose }: Question, query: Query): Doubt[] {
   });
   const isKept = written.some((each) => each.endsWith(`< ${to}`));
   return isKept || dates.length === 0 ? [] : [{ weight: LIKELY, text, suggestions }];
-}
-
-/** Figures for each month are read in the order of the months. */
-export function unorderedPeriods(_: Question, query: Query): Doubt[] {
-  const { group, having, order, limit } = query.clauses();
-  const at = query.outputs.findIndex(({ val }) => nameOf(as(val, "FuncCall")) === "date_trunc");
-  if (!query.top || !group || order || limit || at < 0) return [];
-  const text = "The periods are in no order.";
-  const splices = [insertion((having ?? group).end, ` ORDER BY ${at + 1}`)];
-  return [{ weight: SLIGHT, text, suggestions: [{ splices, why: text }] }];
 }

@@ -1,15 +1,15 @@
 import type { Doubt } from "../../analysis/doubt.js";
 import type { Query } from "../../analysis/query.js";
 import type { Question } from "../question.js";
-import { grouping, groupKeys, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
-import { alternatives, comparisons, contradictions, missingComparison, negation } from "./conditions.js";
+import { grouping, missingAggregates, ratios, unaskedAggregates } from "./aggregates.js";
+import { comparisons, contradictions, missingComparison, negation } from "./conditions.js";
 import { counting, countingKinds, countsForSum } from "./counts.js";
 import { bareKeys, halfNames, uncovered, wholeRows } from "./coverage.js";
 import { followUp } from "./follow-up.js";
 import { needlessJoins } from "./joins.js";
 import { direction, extremeOf, extremes, unaskedExtremes } from "./order.js";
-import { periods, unorderedPeriods } from "./periods.js";
-import { countedSubject, groupedSubject, repeatedListing, sharedValues, shownSubject } from "./subject.js";
+import { periods } from "./periods.js";
+import { countedSubject, groupedSubject, shownSubject } from "./subject.js";
 import { inventedValues, misplacedValues, missingFlags, missingValues, repeatedValues } from "./values.js";
 
 export const RULES: ((asked: Question, query: Query) => Doubt[])[] = [
@@ -19,7 +19,6 @@ export const RULES: ((asked: Question, query: Query) => Doubt[])[] = [
   missingFlags,
   inventedValues,
   contradictions,
-  alternatives,
   comparisons,
   missingComparison,
   negation,
@@ -27,23 +26,19 @@ export const RULES: ((asked: Question, query: Query) => Doubt[])[] = [
   countsForSum,
   countedSubject,
   shownSubject,
-  sharedValues,
   extremeOf,
   countingKinds,
   missingAggregates,
   unaskedAggregates,
   grouping,
-  groupKeys,
   ratios,
   direction,
   extremes,
   unaskedExtremes,
   periods,
-  unorderedPeriods,
   uncovered,
   followUp,
   repeatedValues,
-  repeatedListing,
   groupedSubject,
   wholeRows,
   bareKeys,

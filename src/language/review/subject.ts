@@ -1,11 +1,9 @@
-import { type Doubt, GRAVE, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import { type Doubt, GRAVE, LIKELY, SLIGHT } from "../../analysis/doubt.js";
 import type { Query, Use } from "../../analysis/query.js";
 import { spanOf } from "../../analysis/repair/site.js";
 import { isPartOf, keyOf, labelOf, namesColumn, spells } from "../../schema/naming.js";
 import { type Column, columnOf, type Table } from "../../schema/snapshot.js";
 import { nameOf } from "../../sql/expressions.js";
-import { quoteName } from "../../sql/quote.js";
-import { insertion } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
 import { type Question, wordsAfter } from "../question.js";
 import { COUNT } from "./counts.js";
@@ -115,43 +113,4 @@ export function groupedSubject({ prose }: Question, query: Query): Doubt[] {
     .filter(({ column }) => column === listed[0]?.column)
     .map(({ reference }) => ({ ...spanOf(query.text, reference), text: query.nameFor(table, label) }));
   return [{ weight: GRAVE, text, suggestions: [{ splices, why: text }] }];
-}
-
-/** A list of things, in which a join to their many rows would give each several times. */
-export function repeatedListing(_: Question, query: Query): Doubt[] {
-  const { top, outputs } = query;
-  const shown = outputs.map(({ val }) => top?.column(val));
-  const [first] = shown;
-  const { distinctClause, groupClause, sortClause } = top?.select ?? {};
-  if (
-    !top ||
-    !first ||
-    distinctClause ||
-    groupClause ||
-    sortClause ||
-    shown.some((each) => each?.source !== first.source)
-  )
-    return [];
-  const repeats = first.table.links.some(
-    ({ from, to }) => to === first.table && from !== to && top.sources.some(({ table }) => table === from),
-  );
-  const text = `A join repeats the rows of ${first.table.ref}.`;
-  return repeats
-    ? [{ weight: SLIGHT / 2, text, suggestions: [{ splices: [insertion(top.start, "DISTINCT ")], why: text }] }]
-    : [];
-}
-
-/** "The states with both owners and vets" are those that two tables have in common, which no join of theirs gives. */
-export function sharedValues({ prose, words }: Question, query: Query): Doubt[] {
-  const [output, ...others] = query.outputs;
-  const shown = query.top?.column(output?.val);
-  if (!shown || others.length > 0 || !/\bboth\b/.test(prose) || query.constants.length > 0) return [];
-  const holders = query.snapshot.tables.filter(
-    (table) => columnOf(table, shown.column.name) && spells(words, table.name),
-  );
-  if (holders.length !== 2) return [];
-  const why = "The question asks for what two tables have in common.";
-  const text = holders.map(({ ref }) => `SELECT ${quoteName(shown.column.name)} FROM ${ref}`).join(" INTERSECT ");
-  const mend: Rewrite = { splices: [query.replacement(text)], why };
-  return [{ weight: LIKELY, text: why, suggestions: [mend] }];
 }

@@ -6,7 +6,7 @@ import type {
   LanguageModelV3StreamPart,
 } from "@ai-sdk/provider";
 import type { Message, Model, ModelContext, ModelRequest, ToolCall } from "../model.js";
-import type { AiSdkModel, ModelOptions } from "../open.js";
+import type { AiSdkModel, ModelOptions } from "../options.js";
 import { brokenOff, refusalOf, type Server } from "./faults.js";
 import type { Replay } from "./reasoning.js";
 import { type Attempt, declined, inputObject, type Outcome, outputLimit, remoteModel, toolCall } from "./remote.js";

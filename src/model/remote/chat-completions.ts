@@ -1,6 +1,6 @@
 import { ModelError } from "../../errors.js";
 import { estimateTokens, type Model, type ModelContext, type ModelRequest, systemText } from "../model.js";
-import type { NamedOptions } from "../open.js";
+import type { NamedOptions } from "../options.js";
 import { type Chunk, DEMANDS, type Demand, functionTools, readReply, toMessage } from "./chat-messages.js";
 import { contextIn, diagnose, Refusal, type Server } from "./faults.js";
 import { call, type Endpoint, readJson } from "./http.js";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { ModelError } from "../../errors.js";
 import type { Model, ModelContext } from "../model.js";
-import type { NamedOptions } from "../open.js";
+import type { NamedOptions } from "../options.js";
 import { openThroughSdk } from "./ai-sdk.js";
 import { openCompatible } from "./chat-completions.js";
 import type { Server } from "./faults.js";

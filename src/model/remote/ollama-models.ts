@@ -1,6 +1,6 @@
 import { ModelError } from "../../errors.js";
 import type { ModelContext } from "../model.js";
-import type { NamedOptions } from "../open.js";
+import type { NamedOptions } from "../options.js";
 import { diagnose, type Server } from "./faults.js";
 import { call, type Endpoint, parseUrl, readJson } from "./http.js";
 

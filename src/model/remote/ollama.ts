@@ -1,6 +1,6 @@
 import { ModelError } from "../../errors.js";
 import { type Message, type Model, type ModelContext, type ModelRequest, systemText, type ToolCall } from "../model.js";
-import type { NamedOptions } from "../open.js";
+import type { NamedOptions } from "../options.js";
 import { functionTools } from "./chat-messages.js";
 import { brokenOff, diagnose } from "./faults.js";
 import { call } from "./http.js";

@@ -1,11 +1,12 @@
-// Keeps the built-in model's replies in the folder that REPLY_CACHE names, so that a run after a change of pgtalk pays
-// only for the prompts that changed: REPLY_CACHE=replies node --import ./bench/cache-replies.mjs dist/cli/main.js eval …
+// `pgtalk eval` with the built-in model's replies kept in a folder, so that a run after a change of pgtalk pays only for
+// the prompts that changed.
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { runProgram } from "../dist/cli/program.js";
 import { Engine } from "../dist/model/local/engine.js";
 
-const folder = process.env.REPLY_CACHE;
+const [folder, ...words] = process.argv.slice(2);
 mkdirSync(folder, { recursive: true });
 
 const { reply } = Engine.prototype;
@@ -16,3 +17,5 @@ Engine.prototype.reply = async function (request) {
   if (!existsSync(path)) writeFileSync(path, JSON.stringify(await reply.call(this, request)));
   return JSON.parse(readFileSync(path, "utf8"));
 };
+
+process.exitCode = await runProgram(["eval", ...words, "--provider", "local"], new AbortController().signal);
