@@ -18,11 +18,16 @@ const joinedRows = (link) =>
 
 /** Reads a summed table from `name` instead, which is that table joined with one that refers to it. */
 function repeating(build) {
-  return (query) => {
+  return async (query, rowsOf) => {
     const call = query.aggregates.find((each) => /^(sum|avg)$/.test(nameOf(each)));
     const { source, table } = query.top?.column(call?.args?.[0]) ?? {};
     const link = table && toChild(table);
     if (!link || query.top.select.withClause || query.tables.includes(link.from)) return undefined;
+    const key = link.columns.map(quoteName);
+    const [repeats] = await rowsOf(
+      `SELECT FROM ${link.from.ref} WHERE (${key}) IS NOT NULL GROUP BY ${key} HAVING count(*) > 1`,
+    );
+    if (!repeats) return undefined;
     const from = (name) => ({
       ...query.text.span(source.range.location),
       text: source.range.alias ? name : `${name} ${table.ref}`,
@@ -82,7 +87,7 @@ export const BREAKS = [
             .replace(/(?<=\b\d+)\.0\b/g, ""),
         };
       }
-      const mean = query.calls("avg").find(({ args }) => query.top?.column(args[0]));
+      const mean = query.calls("avg").find(({ args }) => /int/.test(query.top?.column(args[0])?.column.type));
       const span = mean && query.text.call(mean.location);
       const rest = span && query.text.slice(span).slice(3);
       return span && { sql: rewritten(query, { ...span, text: `sum${rest} / count${rest}` }) };

@@ -34,7 +34,8 @@ await eachDatabase(server, folders, async ({ url, db, conversations }) => {
     for (const each of cases) {
       const broken = left > 0 && (await apply(new Query(await parse(each.gold[0]), snapshot), rowsOf));
       if (!broken) continue;
-      const [right, wrong] = await Promise.all([broken.right ?? each.gold[0], broken.sql].map(rowsOf)).catch(() => []);
+      const right = await rowsOf(broken.right ?? each.gold[0]).catch(() => {});
+      const wrong = right && (await rowsOf(broken.sql).catch(() => {}));
       if (!wrong || (!broken.says && content(right) === content(wrong))) continue;
       Object.assign(script, { sql: broken.sql, says: broken.says });
       const { warnings } = await (await converse(db, withTools)).ask(asked(each));

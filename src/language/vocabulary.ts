@@ -11,6 +11,8 @@ import { isQueryWord, type Question, type Setting } from "./question.js";
 export interface Vocabulary {
   known: string[];
   unknown: string[];
+  /** Names that the question capitalises, and that no table or column has. */
+  proper: string[];
   /** Unknown words in a row, which mostly name a thing, where one alone may be a synonym. */
   phrase: string | undefined;
 }
@@ -32,16 +34,24 @@ export function vocabularyOf({ question, briefing }: Setting, asked: Question, s
   );
   const marked = (line.toLowerCase().match(/\p{L}+|\S/gu) ?? []).map((word) => (unknown.includes(word) ? word : "|"));
   const phrase = !asked.isEnglish ? undefined : /\p{L}+( \p{L}+)+/u.exec(marked.join(" "))?.[0];
-  return { known: [...known, ...asked.matches.map(({ value }) => value)], unknown, phrase };
+  return {
+    known: [...known, ...asked.matches.map(({ value }) => value)],
+    unknown,
+    proper: words.filter((word) => proper.has(word) && !known.includes(word) && !described.has(stem(word))),
+    phrase,
+  };
 }
 
 /** How doubtful it would be to decline, on the scale of a candidate's doubt. `first` is what came of the first draft. */
 export function doubtOfDeclining(
-  { known, unknown }: Vocabulary,
+  { known, unknown, proper }: Vocabulary,
   asked: Question,
   draft: string,
   first?: { sql: string; error?: unknown },
 ): number {
+  const tables: string[] = draft.match(/(?<=\b(from|join) )\w+/gi) ?? [];
+  if (first && tables.some((name) => proper.includes(name.toLowerCase()) && (first.error || !first.sql.includes(name))))
+    return 0;
   if (unknown.length === 0) return first || known.length > 0 || asked.previous ? Infinity : 0;
   if (!first) return known.length > unknown.length || asked.previous ? 2.5 : 0;
   if (!asked.isEnglish) return Infinity;
@@ -63,8 +73,8 @@ export function declining(vocabulary: Vocabulary): string {
   return vocabulary.unknown.length > 0 ? `${CANNOT_ANSWER}: n${unknownTo(vocabulary).slice(1)}` : `${CANNOT_ANSWER}.`;
 }
 
-export function unknownTo({ unknown }: Vocabulary): string {
-  const words = unknown.slice(0, 4).map((word) => `"${word}"`);
+export function unknownTo({ unknown, proper }: Vocabulary): string {
+  const words = (unknown.length > 0 ? unknown : proper).slice(0, 4).map((word) => `"${word}"`);
   return `No table or column seems to be about ${new Intl.ListFormat("en", { type: "disjunction" }).format(words)}.`;
 }
 

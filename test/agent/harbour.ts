@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import { answer } from "../../src/index.js";
-import type { Message, ModelRequest, Reply } from "../../src/model/model.js";
+import type { ModelRequest, Reply } from "../../src/model/model.js";
 import * as open from "../../src/model/open.js";
 
 /** Small enough to know every answer by heart. */
@@ -29,6 +29,7 @@ export type Draft = string | (Partial<Reply> & { sql: string });
 export function drafting(...script: (Draft | typeof stubborn)[]) {
   const drafts = script.filter((each) => each !== stubborn) as Draft[];
   const requests: ModelRequest[] = [];
+  let written = "";
   const counts = { calls: [], cutOff: false, inputTokens: 1, outputTokens: 1 };
   vi.spyOn(open, "openModel").mockResolvedValue({
     name: "scripted",
@@ -36,12 +37,13 @@ export function drafting(...script: (Draft | typeof stubborn)[]) {
     callsTools: false,
     async reply(request) {
       if (request.maxTokens === 1) {
-        const { text } = request.messages.at(script.includes(stubborn) ? -2 : -1) as Message;
-        return { ...counts, text: text.slice(text.indexOf("```sql"), text.lastIndexOf(";") + 1), forks: [] };
+        const offered = /```sql\n.*;/s.exec(request.messages.at(-1)?.text ?? "")?.[0] ?? "```sql\nSELECT NULL;";
+        return { ...counts, text: script.includes(stubborn) ? `${written};` : offered, forks: [] };
       }
       const draft = drafts[Math.min(requests.push(request), drafts.length) - 1];
       const { sql, ...rest } = typeof draft === "string" ? { sql: draft } : draft;
-      return { ...counts, text: `\`\`\`sql\n${sql}`, ...rest };
+      written = `\`\`\`sql\n${sql}`;
+      return { ...counts, text: written, ...rest };
     },
   });
   return requests;

@@ -1,4 +1,5 @@
 import type { Model, ModelRequest } from "../../model/model.js";
+import { NO_QUERY } from "./examples.js";
 import { fenced, OPENING } from "./prompt.js";
 
 /** Why a draft is doubted, and what is suggested in its place. */
@@ -20,18 +21,22 @@ export function withOffer(request: ModelRequest, { draft, reasons, suggestion }:
   return { ...request, messages };
 }
 
+/** Whether a model that tells its likeliest tokens takes a suggestion, after reading the doubts. */
+export function takes(model: Model, request: ModelRequest, offer: Offer & { suggestion: string }): Promise<boolean> {
+  return prefers(model, withOffer(request, offer), offer.suggestion, offer.draft);
+}
+
+/** Whether it would rather decline. Shown its own draft it mostly copies that, so the doubt is added to the question. */
+export function declines(model: Model, request: ModelRequest, draft: string, doubt: string): Promise<boolean> {
+  const text = `${request.messages.at(-1)?.text}\n(${doubt} If the database does not hold the answer, write ${NO_QUERY}.)`;
+  return prefers(model, { ...request, messages: request.messages.with(-1, { role: "user", text }) }, NO_QUERY, draft);
+}
+
 const MOST_TOKENS = 6;
 
-/**
- * Whether a model that tells its likeliest tokens takes a suggestion. It need not write the query out: its reply is
- * begun with what the two have in common, and the token that it would write next decides.
- */
-export async function takes(
-  model: Model,
-  request: ModelRequest,
-  offer: Offer & { suggestion: string },
-): Promise<boolean> {
-  const [kept = "", taken = ""] = [offer.draft, offer.suggestion].map((sql) => `${OPENING}${sql};`);
+/** The model need not write a query out: its reply is begun with what the two share, and the next token decides. */
+async function prefers(model: Model, request: ModelRequest, suggestion: string, draft: string): Promise<boolean> {
+  const [kept = "", taken = ""] = [draft, suggestion].map((sql) => `${OPENING}${sql};`);
   let same = 0;
   while (same < kept.length && kept[same] === taken[same]) same++;
   // Tokens begin with their space, and a word may be split anywhere.
@@ -39,7 +44,7 @@ export async function takes(
   if (begin.length < OPENING.length) begin = OPENING;
 
   for (let tokens = 0; tokens < MOST_TOKENS; tokens++) {
-    const { text, forks = [] } = await model.reply({ ...withOffer(request, offer), begin, stop: [], maxTokens: 1 });
+    const { text, forks = [] } = await model.reply({ ...request, begin, stop: [], maxTokens: 1 });
     const likeliest = [text, ...forks.toSorted((a, b) => b.odds - a.odds).map((fork) => fork.text)];
     const next = likeliest.find((each) => each !== begin && (kept.startsWith(each) || taken.startsWith(each)));
     if (!next || !taken.startsWith(next)) return false;

@@ -1,6 +1,7 @@
 import { SqlExecutionError } from "../../errors.js";
 import { goesOn } from "../../language/review/follow-up.js";
 import { declining, doubtOfDeclining, passedOver, unknownTo, vocabularyOf } from "../../language/vocabulary.js";
+import type { Reply } from "../../model/model.js";
 import { requireSnapshot } from "../context.js";
 import { type Candidate, doubtOf } from "./candidates.js";
 import {
@@ -12,13 +13,14 @@ import {
   queryIn,
   WORTH_TELLING,
 } from "./drafting.js";
-import { NO_QUERY } from "./examples.js";
 import { forksOf, type NextDraft } from "./next-drafts.js";
-import { takes } from "./offer.js";
+import { declines, takes } from "./offer.js";
 
 /** Another draft is written only if it could be less doubtful than the best by this much. */
 const WORTH_A_DRAFT = 1.1;
 const MOST_OFFERS = 4;
+/** Most drafts that the model finds less likely than this, as a natural logarithm, are wrong. */
+const HESITANT = -3.5;
 
 /**
  * For a model that tells which tokens it passed over. If its first draft leaves no doubt, that is the answer. Otherwise
@@ -29,7 +31,7 @@ export async function rank(drafting: Drafting): Promise<Outcome> {
   const vocabulary = vocabularyOf(task, question, requireSnapshot(task.context));
   const offers = new Offers(drafting);
   const queue: NextDraft[] = [];
-  let [next, reply]: [NextDraft | undefined, typeof first] = [{ distance: 0, request }, first];
+  let [next, reply]: [NextDraft | undefined, Reply] = [{ distance: 0, request }, first];
   let toDecline: number | undefined;
   let best: Candidate | undefined;
 
@@ -51,16 +53,14 @@ export async function rank(drafting: Drafting): Promise<Outcome> {
     reply = await task.model.reply(next.request);
   }
 
-  if ((toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
+  // A hesitant query that leaves out a whole phrase of the question answers some other question.
+  const ignores = best && isHesitant(first) && passedOver(vocabulary, best.sql).length > 0;
+  if (ignores || (toDecline ?? Infinity) < (best ? doubtOf(best) : Infinity)) {
     // To decline in place of a draft that the server accepts is a suggestion like any other.
     const accepted = candidates.all.find(({ error, repairs, replaces }) => !error && !replaces && repairs.length === 0);
-    const offer = accepted && {
-      draft: accepted.sql,
-      reasons: [unknownTo(vocabulary), "So the database does not hold the answer."],
-      suggestion: NO_QUERY,
-    };
-    if (!offer || isDeclining(first) || (await takes(task.model, request, offer)))
+    if (!accepted || isDeclining(first) || (await declines(task.model, request, accepted.sql, unknownTo(vocabulary)))) {
       return { declined: declining(vocabulary) };
+    }
     best = await offers.best();
   }
   return { chosen: best, warnings: best ? [...passedOver(vocabulary, best.sql), ...warningsOf(best, drafting)] : [] };
@@ -97,6 +97,10 @@ class Offers {
   }
 }
 
+function isHesitant({ logProbability = 0 }: Reply, doubt = 0): boolean {
+  return logProbability - doubt < HESITANT;
+}
+
 function culpritsIn(candidate: Candidate | undefined): string[] {
   const { error, sql = "", doubts = [] } = candidate ?? {};
   const position = error instanceof SqlExecutionError ? error.position : undefined;
@@ -106,7 +110,7 @@ function culpritsIn(candidate: Candidate | undefined): string[] {
 
 function warningsOf(best: Candidate, _drafting: Drafting): string[] {
   const told = best.doubts.filter(({ weight }) => weight >= WORTH_TELLING).map(({ text }) => text);
-  const isUnsure = told.length === 0 && doubtOf(best) >= 1.5;
+  const isUnsure = told.length === 0 && (doubtOf(best) >= 1.5 || isHesitant(_drafting.first, doubtOf(best)));
   /*DEBUG*/
   return isUnsure ? ["The model was unsure of this query. Check that it asks what you meant."] : [...new Set(told)];
 }

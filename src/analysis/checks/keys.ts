@@ -99,12 +99,22 @@ function belongTogether([a, b]: Pair): boolean {
 /** Two keys of different things; or a key and a plain figure, between tables that have a key to join on. */
 function conflict(pair: Pair): boolean {
   const keys = pair.filter(({ table, column }) => isKey(table, column));
-  if (keys.length === 2) return pair.some(referredBy) || !!linkBetween(pair) || pair.every(isReferredTo);
+  if (keys.length === 2)
+    return (
+      pair.some(referredBy) ||
+      !!linkBetween(pair) ||
+      pair.every(isReferredTo) ||
+      (pair.some(isReferredTo) && pair[0].column.name !== pair[1].column.name && pair.every(isPrimaryKey))
+    );
   const mayRefer = ({ column }: BoundColumn): boolean =>
     column.family === "text" || /(id|code|key|no|by)$/i.test(column.name);
   return (
     keys.length === 1 && !!linkBetween(pair)?.declared && !pair.some((each) => !keys.includes(each) && mayRefer(each))
   );
+}
+
+function isPrimaryKey({ table, column }: BoundColumn): boolean {
+  return String(table.primaryKey) === column.name;
 }
 
 function isReferredTo({ table, column }: BoundColumn): boolean {
