@@ -32,7 +32,7 @@ const MOST_CHOSEN = 30;
 /** A wider table is cut down to the columns that matter: `withRoom` for every table, or `without`. */
 export const MOST_COLUMNS = { withRoom: 200, without: 60 };
 /** A terse schema of more tokens is condensed. */
-const LONG_SCHEMA = 750;
+const LONG_SCHEMA = 1200;
 const SQL_WORDS = /\b(select|join|(group|order) by|having|limit|count|sum|avg|min|max|desc|asc|distinct|left)\b/gi;
 
 /** How many tokens of schema a model gets. One without tools is small and slow, and is confused by a long prompt. */
