@@ -93,3 +93,7 @@ export function unapplied(why = "", warnings: string[] = []): Outcome {
 export function describeGap({ sql, reason }: Gap): string {
   return `Another statement failed, and is not part of this edit: ${reason}\n${sql}`.trimEnd();
 }
+
+export function needsDatabase(what: string): UsageError {
+  return new UsageError("needs_database", `${what} needs a Database from connect(): a QueryFn allows no trial.`);
+}

@@ -3,8 +3,9 @@ import { Plan } from "../edit/plan.js";
 import { SqlSafetyError, UsageError } from "../errors.js";
 import type { Admitted } from "../gateway/gateway.js";
 import { placed, placeOf, type ScriptStatement, splitScript } from "../sql/script.js";
-import { conclude, needsDatabase, recordEdit, writeResults } from "./edit.js";
-import { checkConfirm, type EditAnswer, type EditOptions, unapplied } from "./edit-review.js";
+import { conclude } from "./edit.js";
+import { recordEdit, writeResults } from "./edit-record.js";
+import { checkConfirm, type EditAnswer, type EditOptions, needsDatabase, unapplied } from "./edit-review.js";
 import type { Options } from "./options.js";
 import type { Session } from "./session.js";
 

@@ -1,15 +1,14 @@
 import type { QueryContext } from "../agent/context.js";
-import { countRow, type Editor, type WrittenPlan, writePlan } from "../agent/plan.js";
+import { type Editor, type WrittenPlan, writePlan } from "../agent/plan.js";
 import type { Task } from "../agent/task.js";
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
-import { SqlSafetyError, UsageError } from "../errors.js";
+import { SqlSafetyError } from "../errors.js";
 import type { Admitted } from "../gateway/gateway.js";
 import { journalsOf } from "../store/open.js";
-import type { Result, Turn } from "../store/turn.js";
-import { answerOf } from "./answer.js";
 import { prepareTask, turnOf } from "./ask.js";
 import { HostEditor } from "./edit-host.js";
+import { type Edited, recordEdit, writeResults } from "./edit-record.js";
 import {
   applied,
   type Caveats,
@@ -18,6 +17,7 @@ import {
   describeGap,
   type EditAnswer,
   type EditOptions,
+  needsDatabase,
   type Outcome,
   type Preview,
   unapplied,
@@ -25,9 +25,6 @@ import {
 } from "./edit-review.js";
 import type { Options } from "./options.js";
 import type { Session } from "./session.js";
-
-/** An outcome, with the reads and the writes behind it. */
-export type Edited = Outcome & { results: Result[] };
 
 /** Changes data as an instruction says. */
 export async function edit(session: Session, text: string, given: Options & EditOptions = {}): Promise<EditAnswer> {
@@ -77,24 +74,6 @@ export async function conclude(
     return (await import("./proposals.js")).propose(gateway, plan, { instruction, caveats, preview }, options);
   const { journal } = journalsOf(options.store);
   return confirmAndApply(preview, options, () => plan.apply({ journal, instruction }));
-}
-
-export async function recordEdit(
-  session: Session,
-  turn: Pick<Turn, "kind" | "question"> & Partial<Turn>,
-  { answer, results, warnings, ...outcome }: Edited,
-  given: Options,
-): Promise<EditAnswer> {
-  return { ...answerOf(await session.record({ ...turn, answer, results, warnings }, given)), ...outcome };
-}
-
-/** Each write with the count that it ended on. */
-export function writeResults(statements: Admitted[], outcome: Outcome, affected: (number | null)[]): Result[] {
-  return statements.map(({ text }, at) => ({ sql: text, ...countRow(outcome.applied ? (affected[at] ?? null) : 0) }));
-}
-
-export function needsDatabase(what: string): UsageError {
-  return new UsageError("needs_database", `${what} needs a Database from connect(): a QueryFn allows no trial.`);
 }
 
 /** For a `Database`: each write is only tried, after those before it. */

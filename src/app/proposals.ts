@@ -8,7 +8,7 @@ import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } f
 import { EditError, StorageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { journalsOf } from "../store/open.js";
-import { type Edited, needsDatabase, recordEdit, writeResults } from "./edit.js";
+import { type Edited, recordEdit, writeResults } from "./edit-record.js";
 import {
   type ApplyOptions,
   type Caveats,
@@ -16,6 +16,7 @@ import {
   confirmAndApply,
   type EditAnswer,
   type EditOptions,
+  needsDatabase,
   type Outcome,
   type Preview,
   type StoreOptions,

@@ -24,3 +24,10 @@ export function quoteText(text: string): string {
   const quoted = `'${text.replaceAll("'", "''")}'`;
   return text.includes("\\") ? `E${quoted.replaceAll("\\", "\\\\")}` : quoted;
 }
+
+/** A parameter that holds any number of values. */
+export function arrayOf(values: (string | null | undefined)[]): string {
+  const element = (value: string | null | undefined): string =>
+    typeof value === "string" ? `"${value.replace(/["\\]/g, "\\$&")}"` : "NULL";
+  return `{${values.map(element).join(",")}}`;
+}

@@ -108,9 +108,8 @@ function culpritsIn(candidate: Candidate | undefined): string[] {
   return [...(faulty ? [faulty] : []), ...doubts.flatMap(({ culprit }) => culprit ?? [])];
 }
 
-function warningsOf(best: Candidate, _drafting: Drafting): string[] {
+function warningsOf(best: Candidate, { first }: Drafting): string[] {
   const told = best.doubts.filter(({ weight }) => weight >= WORTH_TELLING).map(({ text }) => text);
-  const isUnsure = told.length === 0 && (doubtOf(best) >= 1.5 || isHesitant(_drafting.first, doubtOf(best)));
-  /*DEBUG*/
+  const isUnsure = told.length === 0 && (doubtOf(best) >= WORTH_TELLING || isHesitant(first, doubtOf(best)));
   return isUnsure ? ["The model was unsure of this query. Check that it asks what you meant."] : [...new Set(told)];
 }

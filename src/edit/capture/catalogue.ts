@@ -1,7 +1,7 @@
 import type { Transaction } from "../../gateway/driver.js";
-import { qualifiedName } from "../../sql/quote.js";
+import { groupBy } from "../../group-by.js";
+import { arrayOf, qualifiedName } from "../../sql/quote.js";
 import { CATALOGUE_SQL } from "./catalogue-query.js";
-import { arrayOf, groupBy } from "./rows.js";
 
 export interface Column {
   name: string;

@@ -1,9 +1,10 @@
 import { hash } from "node:crypto";
 import type { Transaction } from "../../gateway/driver.js";
+import { groupBy } from "../../group-by.js";
 import { assignments } from "../../sql/writes.js";
 import { type Catalogue, positionsOf, type Relation } from "./catalogue.js";
 import { currentVersions } from "./lookup.js";
-import { groupBy, type Place, type Version } from "./rows.js";
+import type { Place, Version } from "./rows.js";
 import type { Target } from "./targets.js";
 
 // An update of one integer need not send the document beside it. The server sends a digest in place of a long value

@@ -1,8 +1,9 @@
 import type { Command, Transaction } from "../../gateway/driver.js";
 import type { Cell } from "../../gateway/rows.js";
-import { quoteName } from "../../sql/quote.js";
+import { groupBy } from "../../group-by.js";
+import { arrayOf, quoteName } from "../../sql/quote.js";
 import { type Catalogue, type Relation, rowsOf } from "./catalogue.js";
-import { arrayOf, groupBy, type Place, placeKey, type Version } from "./rows.js";
+import { type Place, placeKey, type Version } from "./rows.js";
 
 /** Which columns to read. The others come back as NULL. */
 export type Wanted = (table: Relation, position: number) => boolean;

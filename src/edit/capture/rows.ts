@@ -89,20 +89,3 @@ export function parseRecord(text: string): Cell[] {
   }
   return cells;
 }
-
-/** A parameter that holds any number of values. */
-export function arrayOf(values: Cells): string {
-  const element = (value: Cells[0]): string =>
-    typeof value === "string" ? `"${value.replace(/["\\]/g, "\\$&")}"` : "NULL";
-  return `{${values.map(element).join(",")}}`;
-}
-
-/** `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
-  }
-  return groups;
-}

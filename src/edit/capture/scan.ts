@@ -1,9 +1,10 @@
 import type { Transaction } from "../../gateway/driver.js";
+import { groupBy } from "../../group-by.js";
 import { type Catalogue, type Relation, rowsOf } from "./catalogue.js";
 import type { Tally } from "./counts.js";
 import { batchesOf } from "./cursor.js";
 import { currentVersions, versionColumns, versionIn } from "./lookup.js";
-import { groupBy, keyOf, placeKey, type RowChange, type Version } from "./rows.js";
+import { keyOf, placeKey, type RowChange, type Version } from "./rows.js";
 
 // What changed in a table, whoever changed it, with no DDL. A cursor that is declared before the writes keeps the
 // snapshot from before them, yet it sees the xmax that they leave. New versions are known by their xmin.

@@ -1,5 +1,6 @@
+import { groupBy } from "../../group-by.js";
 import type { Catalogue, Relation } from "../capture/catalogue.js";
-import { groupBy, operationOf, sizeOf } from "../capture/rows.js";
+import { operationOf, sizeOf } from "../capture/rows.js";
 import type { Move, Row } from "./rows.js";
 import type { Goal } from "./statements.js";
 

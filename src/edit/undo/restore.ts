@@ -1,9 +1,10 @@
 import { SqlExecutionError } from "../../errors.js";
 import type { Transaction } from "../../gateway/driver.js";
+import { groupBy } from "../../group-by.js";
 import { quoteName } from "../../sql/quote.js";
 import type { Column, Relation } from "../capture/catalogue.js";
 import type { NetChange } from "../capture/ledger.js";
-import { type Cells, differences, filled, groupBy, keyOf, placeKey, positionsIn } from "../capture/rows.js";
+import { type Cells, differences, filled, keyOf, placeKey, positionsIn } from "../capture/rows.js";
 import type { Recorded, StoredTable } from "../entry.js";
 import { type Change, describeChange, rowCount } from "../preview.js";
 import { adoptSettings, isRace } from "../transaction.js";

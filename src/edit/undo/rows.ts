@@ -1,19 +1,11 @@
 import { EditError } from "../../errors.js";
 import type { Transaction } from "../../gateway/driver.js";
-import { qualifiedName, quoteName } from "../../sql/quote.js";
+import { groupBy } from "../../group-by.js";
+import { arrayOf, qualifiedName, quoteName } from "../../sql/quote.js";
 import { Catalogue, type Relation, rowsOf } from "../capture/catalogue.js";
 import { batchesOf } from "../capture/cursor.js";
 import { versionColumns, versionIn, versionsAt } from "../capture/lookup.js";
-import {
-  arrayOf,
-  type Cells,
-  differences,
-  filled,
-  groupBy,
-  type Place,
-  placeKey,
-  type Version,
-} from "../capture/rows.js";
+import { type Cells, differences, filled, type Place, placeKey, type Version } from "../capture/rows.js";
 import { layoutOf, type Recorded, type StoredTable } from "../entry.js";
 import type { Line } from "../entry-line.js";
 import type { Change } from "../preview.js";

@@ -1,7 +1,8 @@
 import type { Cell } from "../../gateway/rows.js";
-import { qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
+import { groupBy } from "../../group-by.js";
+import { arrayOf, qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
 import { type Column, type Relation, rowsOf } from "../capture/catalogue.js";
-import { arrayOf, type Cells, filled, groupBy } from "../capture/rows.js";
+import { type Cells, filled } from "../capture/rows.js";
 import { failure } from "./conflicts.js";
 import type { Row } from "./rows.js";
 

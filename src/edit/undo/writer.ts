@@ -1,11 +1,12 @@
 import { SqlExecutionError } from "../../errors.js";
 import type { Transaction } from "../../gateway/driver.js";
+import { groupBy } from "../../group-by.js";
 import { parse } from "../../sql/parse.js";
 import type { Catalogue, Relation } from "../capture/catalogue.js";
 import { Ledger, type NetChange } from "../capture/ledger.js";
 import { currentVersions } from "../capture/lookup.js";
 import { Recorder, type RecorderOptions, type Unseen } from "../capture/recorder.js";
-import { type Cells, groupBy, type Version } from "../capture/rows.js";
+import type { Cells, Version } from "../capture/rows.js";
 import { ChangeList } from "../changes.js";
 import type { Change } from "../preview.js";
 import { isRace, rolledBack } from "../transaction.js";

@@ -1,9 +1,9 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { answer, converse, edit } from "../../../src/index.js";
 import { testDatabase } from "../../support/database.js";
 import { askRemote, askSmall, builtIn, drafting, HARBOUR, stubborn } from "../harbour.js";
 
-const { db, host } = await testDatabase(HARBOUR);
+const { db, host, run } = await testDatabase(HARBOUR);
 const LONG = "SELECT name FROM boats WHERE length > 13";
 
 test("the prompt holds examples that run, and is the same for every question", async () => {
@@ -139,6 +139,39 @@ describe("a statement that the server accepts", () => {
   test("stands if what a remote model writes next does not run", async () => {
     expect(await askRemote(db, QUESTION, DRAFT, "SELECT FROM WHERE")).toMatchObject({ queries: [DRAFT], warnings });
   });
+});
+
+test.each([
+  [-0.5, []],
+  [-6, [expect.stringContaining("was unsure")]],
+])("a draft with a log probability of %d has the warnings %j", async (logProbability, warnings) => {
+  const draft = { sql: "SELECT count(*) FROM boats", logProbability };
+  expect((await askSmall(db, "How many boats are there?", draft)).warnings).toEqual(warnings);
+});
+
+test("a long schema is condensed, and a view or an example comes with the question that calls for it", async () => {
+  const tables = Array.from(
+    { length: 30 },
+    (_, n) =>
+      `CREATE TABLE store_${n} (id int PRIMARY KEY, port_id int REFERENCES ports, description text, opened date, updated_at timestamptz);`,
+  );
+  await run(`${tables.join("")} CREATE VIEW tonnage AS SELECT sum(miles) AS tons FROM trips`);
+  onTestFinished(() => run(`DROP VIEW tonnage; DROP TABLE ${tables.map((_, n) => `store_${n}`)}`).then(() => {}));
+  const [plain] = (await askSmall(host, "List the boats.", "SELECT name FROM boats")).requests;
+  const [cued] = (await askSmall(host, "What is the maximum tonnage?", "SELECT max(tons) FROM tonnage")).requests;
+  expect([cued.system, cued.examples]).toEqual([plain.system, plain.examples]);
+  expect(JSON.stringify(plain)).not.toMatch(/tonnage|updated_at|maximum/);
+  expect(JSON.stringify(cued.messages)).toMatch(/average and maximum.*VIEW tonnage/);
+});
+
+test.each([
+  "What is the ratio of boats with length above 10 to boats with length below 10?",
+  "What is the ratio of trips to boats?",
+  "What is the ratio of trips to boats for each rig?",
+  "What is the ratio of salt trips to all trips?",
+])("%s is shown an example of its shape that runs", async (question) => {
+  const [{ messages }] = (await askSmall(db, question, "SELECT 1.0 / 2")).requests;
+  expect((await db.query(/^```sql\n(.*NULLIF.*);/.exec(messages[1].text)?.[1] ?? "")).rows).not.toEqual([]);
 });
 
 test("a rejected statement that was mended by a guess says so", async () => {
