@@ -47,7 +47,13 @@ test("the examples in doc comments and in the manual compile against the built t
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules/pgtalk"));
   symlinkSync(join(root, "node_modules/@types"), join(folder, "node_modules/@types"));
-  for (const [index, code] of [...examples, ...blocksIn("library", "ts"), ...blocksIn("proposals", "ts")].entries()) {
+  // A page's later examples go on with the database of its first.
+  const blocks = [...blocksIn("library", "ts"), ...blocksIn("proposals", "ts")].map((code) =>
+    /const db\b/.test(code)
+      ? code
+      : `${code.startsWith("import") ? 'declare const db: import("pgtalk").Database;' : opening}\n${code}`,
+  );
+  for (const [index, code] of [...examples, ...blocks].entries()) {
     writeFileSync(join(folder, `${index}.mts`), code);
   }
   const compilerOptions = { strict: true, noEmit: true, module: "nodenext", target: "es2023", types: ["node"] };

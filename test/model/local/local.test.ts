@@ -16,9 +16,9 @@ import { failure, listen } from "../fixtures.js";
 process.env.PGTALK_THREADS = "1";
 
 const source = resolve("node_modules/.cache/pgtalk/SmolLM2-135M-Instruct");
-const files = await listFiles("HuggingFaceTB/SmolLM2-135M-Instruct", { signal: AbortSignal.timeout(30_000) }).catch(
-  () => undefined,
-);
+const files = await listFiles("HuggingFaceTB/SmolLM2-135M-Instruct", /^$/, {
+  signal: AbortSignal.timeout(30_000),
+}).catch(() => undefined);
 
 const ask = (text, rest = {}): ModelRequest => ({
   system: "Be brief.",
