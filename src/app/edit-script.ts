@@ -37,7 +37,9 @@ export async function editScript(
   plan.addAll(statements);
   const trial = await plan.preview().catch((error) => failIn(script[plan.failedAt ?? -1], error));
 
-  const idle = script.filter((_, at) => plan.affected[at] === 0).map((each) => `${placeOf(each)} meets no rows.`);
+  // A trigger may act in a statement's place, as in a soft delete.
+  const fate = trial.changes.some(({ cause }) => cause === "trigger") ? "changes no rows itself" : "meets no rows";
+  const idle = script.filter((_, at) => plan.affected[at] === 0).map((each) => `${placeOf(each)} ${fate}.`);
   const outcome =
     trial.changes.length === 0 && !plan.affected.some(Boolean)
       ? unapplied(script.length === 1 ? "The statement meets no rows." : "The statements meet no rows.")

@@ -52,6 +52,8 @@ const COMMON = z.object({
   /** Those that decide how a value is printed and read. */
   settings: z.record(z.string(), z.string()),
   tables: z.array(TABLE),
+  /** Columns that only the undo's triggers changed when it was tried, and that it had to put back. */
+  disturbed: z.array(z.string()).optional(),
   /** What was counted but not seen. */
   unseen: z.array(z.object({ table: z.string(), operation: z.enum(["insert", "update", "delete"]), count: z.int() })),
 });
@@ -66,7 +68,7 @@ export type Stamp = z.infer<typeof STAMP>;
 export type StoredTable = z.infer<typeof TABLE>;
 
 /** All that it takes to reverse an edit. */
-export interface Recorded extends Pick<Entry, "edit" | "settings" | "tables" | "unseen"> {
+export interface Recorded extends Pick<Entry, "edit" | "settings" | "tables" | "disturbed" | "unseen"> {
   lines: Line[];
 }
 

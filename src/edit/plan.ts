@@ -151,7 +151,9 @@ export class Plan {
         ...key,
         state: "applying",
         database,
-        ...run.actor,
+        role: run.actor.role,
+        login: run.actor.login,
+        settings: run.actor.settings,
         tenant: tenantIn(this.gateway),
         proposal,
         instruction,
@@ -163,6 +165,7 @@ export class Plan {
           ...remembered.find(({ schema, name }) => schema === table.schema && name === table.name),
           ...table,
         })),
+        disturbed: this.#rehearsal?.disturbed,
         unseen: run.recorder.unseen.map(({ table, operation, count }) => ({ table, operation, count })),
         lines: run.lineCount,
       };

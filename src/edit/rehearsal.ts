@@ -15,6 +15,7 @@ export interface Rehearsal {
   obstacle: string | undefined;
   /** With what the journal is to remember of each. */
   tables: StoredTable[];
+  disturbed?: string[];
 }
 
 const REASONS = {
@@ -43,14 +44,18 @@ export async function rehearseUndo(tx: Transaction, run: Run, tables: StoredTabl
         lines: run.sample.map(parseLine),
       };
       const restored = await restore(tx, recorded, { scanLimit: options.scanLimit });
-      if (isWhole) return { warnings: [...warnings, ...restored.warnings], obstacle, tables: restored.tables };
+      if (isWhole) return { ...restored, warnings: [...warnings, ...restored.warnings], obstacle };
     }
   } catch (error) {
     if (!(error instanceof PgtalkError) || error instanceof ConnectionError || isRace(error)) throw error;
     // Some rows without the rest may well break a constraint.
     if (isWhole || error.code !== "undo_conflict") {
       if (!(error instanceof EditError) && error.code !== "statement_refused") throw error;
-      obstacle = `its undo was tried, and failed (${error.message.replace(/^Nothing was undone[:.] |(, so nothing was undone)?\.$/g, "")})`;
+      // Nobody else has written in a trial, whatever a conflict says.
+      const why = error.message
+        .replace(/^Nothing was undone[:.] |(, so nothing was undone)?\.$/g, "")
+        .replace(/^The data has changed since the edit \((.*)\)$/s, "$1");
+      obstacle = `its undo was tried, and failed (${why})`;
     }
   }
   if (obstacle) warnings.push(`This edit cannot be undone: ${obstacle}.`);

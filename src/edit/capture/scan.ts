@@ -13,7 +13,7 @@ import { keyOf, placeKey, type RowChange, type Version } from "./rows.js";
 export const SCAN_LIMIT_BYTES = 2 ** 30;
 
 /** Set by this transaction or a later one. A subtransaction has an id of its own, which is always later. */
-const isRecent = (xid: string): string => `age(${xid}) BETWEEN -100000000 AND 0`;
+export const isRecent = (xid: string): string => `age(${xid}) BETWEEN -100000000 AND 0`;
 
 let opened = 0;
 

@@ -12,7 +12,7 @@ import { cellConflict, conflict, failure, goneConflict, nameOf, refuse } from ".
 import { inParts, parentsFirst, reversedSteps, withDependencies } from "./order.js";
 import { type Edited, findRows, type Move, newRow, openEdited, type Row } from "./rows.js";
 import { IN_ORDER, Script } from "./script.js";
-import { type Goal, needsReplacing } from "./statements.js";
+import { type Goal, needsReplacing, type Style } from "./statements.js";
 import { Unwatched, Writer } from "./writer.js";
 
 export interface Restored {
@@ -20,11 +20,14 @@ export interface Restored {
   warnings: string[];
   /** The entry's tables, with the columns that came back by themselves. */
   tables: StoredTable[];
+  /** The columns that only the undo's triggers changed, and that it put back. */
+  disturbed: string[];
   script: Script | undefined;
 }
 
 /** Mending a row may set off triggers that disturb others, which the next round then mends. */
 const MOST_ROUNDS = 20;
+const STAMP = /^(date|time|tstzrange|tsrange|uuid)/;
 
 /**
  * Reverses an edit in `tx`, and does not commit. Triggers fire in an undo too. So it reverses the statements, from the
@@ -44,9 +47,14 @@ export async function restore(
       for (const [table, { scanned }] of edited.tables) if (scanned) watched.add(edited.catalogue.root(table).oid);
       await adoptSettings(tx, IN_ORDER);
       await tx.run({ sql: "SET CONSTRAINTS ALL DEFERRED" });
-      const script = options.withScript ? new Script((table) => edited.tables.get(table)?.volatile ?? []) : undefined;
+      const rows = [...edited.rows];
+      const style: Style = {
+        volatile: (table) => edited.tables.get(table)?.volatile ?? [],
+        rowsIn: (table) => rows.filter((row) => row.table === table),
+      };
+      const script = options.withScript ? new Script(style) : undefined;
       const writer = new Writer(tx, edited.catalogue, { watched, script, scanLimit: options.scanLimit });
-      return { ...(await new Restoration(tx, recorded, edited, writer, isLater).run()), script };
+      return { ...(await new Restoration(tx, recorded, edited, rows, writer, isLater).run()), script };
     } catch (error) {
       if (!(error instanceof Unwatched)) throw asUndoError(error);
       for (const oid of error.oids) watched.add(oid);
@@ -60,11 +68,13 @@ export function logWarning(table: string, count: number): string {
 }
 
 class Restoration {
-  /** The edit's rows, and after them those that only the undo has touched. */
-  readonly #rows: Row[];
   readonly #byPlace = new Map<string, Row>();
   /** Tables into which the edit's triggers only inserted. */
   readonly #logs: Set<Relation>;
+  /** Tables from which the edit deleted. */
+  readonly #emptied: Set<Relation>;
+  /** Tables such as a history, in which triggers have since built on the rows that they made in the edit. */
+  readonly #histories = new Set<Relation>();
   /** The rows that the undo has written, and the columns that it asked for in each. */
   readonly #asked = new Map<Row, number[]>();
   /** Columns that a trigger does not let it set. */
@@ -76,11 +86,13 @@ class Restoration {
     private readonly tx: Transaction,
     private readonly recorded: Recorded,
     private readonly edited: Edited,
+    /** The edit's rows, and after them those that only the undo has touched. */
+    private readonly rows: Row[],
     private readonly writer: Writer,
     private readonly isLater: (xmin: string) => boolean,
   ) {
-    this.#rows = [...edited.rows];
     this.#logs = logsOf(edited);
+    this.#emptied = new Set(edited.rows.flatMap(({ table, before, after }) => (before && !after ? table : [])));
   }
 
   async run(): Promise<Omit<Restored, "script">> {
@@ -98,7 +110,7 @@ class Restoration {
       ...stored,
       selfRestoring: this.#selfRestoring(table),
     }));
-    return { changes: this.writer.finish(), warnings, tables };
+    return { changes: this.writer.finish(), warnings, tables, disturbed: this.#disturbed() };
   }
 
   /** Finds the edit's rows as they are now, and decides what each is to end with. */
@@ -124,6 +136,12 @@ class Restoration {
         if (!table.columns[at]?.generated) row.later[at] = now.cells[at];
         if (row.goal) row.goal[at] = undefined;
       }
+    }
+    for (const [table, group] of groupBy(rows, (row) => row.table)) {
+      const isAddedTo = !this.#logs.has(table) && group.every(({ cause, after }) => cause === "trigger" && after);
+      if (!isAddedTo || !group.some(({ before, later }) => !before && later.length > 0)) continue;
+      for (const tables of [this.#histories, this.#logs]) tables.add(table);
+      for (const row of group) row.stays = true;
     }
   }
 
@@ -162,15 +180,25 @@ class Restoration {
       catalogue,
     );
     const onlyDeleted = moves.every(({ cause, after }) => cause !== "statement" || !after);
-    for (const stage of onlyDeleted ? parentsFirst(first, catalogue) : [first]) await this.#write(goalsOf(stage));
+    for (const stage of onlyDeleted ? parentsFirst(first, catalogue) : [first]) {
+      const goals = goalsOf(stage);
+      await this.#write([...this.#inTheWayOf(goals), ...goals]);
+    }
     await this.#write(goalsOf(moves.filter(({ row, cause }) => cause === "cascade" || !this.#hasTriggers(row))));
+  }
+
+  /** A parent that comes back may get new children from a trigger, and those may hold the unique keys of its old ones. */
+  #inTheWayOf(goals: Goal[]): Goal[] {
+    const refilled = new Set(goals.flatMap(({ row }) => (row.now ? [] : row.table)));
+    const strays = refilled.size > 0 ? this.rows.filter((row) => row.isStray && isMisplaced(row)) : [];
+    return strays.some(({ table }) => refilled.has(table)) ? strays.map((row) => ({ row, cells: null })) : [];
   }
 
   /** Rows first and then values, since the triggers of a row that comes back may set a counter right. */
   async #mend(): Promise<void> {
     let isSettled = false;
     for (let round = 0; round < MOST_ROUNDS; round++) {
-      const misplaced = this.#rows
+      const misplaced = this.rows
         .filter(isMisplaced)
         .reverse()
         .map((row) => ({ row, cells: row.goal }));
@@ -187,7 +215,7 @@ class Restoration {
   /** The updates that are still due, by table and columns, but for those that a trigger turns out to overrule. */
   async #updates(): Promise<Goal[][]> {
     const due = (): Goal[] =>
-      this.#rows.toReversed().flatMap((row) => {
+      this.rows.toReversed().flatMap((row) => {
         const isOpen = (at: number): boolean =>
           !!row.table.columns[at]?.updatable && !this.#overruled.get(row)?.has(at);
         const positions = this.#unmet(row).filter(isOpen);
@@ -223,6 +251,7 @@ class Restoration {
         this.#asked.set(row, positionsIn(cells ?? []).concat(this.#asked.get(row) ?? []));
       const { changes, inserted } = await this.writer.write(part);
       this.#follow(changes, inserted);
+      for (const { row, cells } of part) noteStamps(row, cells ?? []);
     }
   }
 
@@ -242,7 +271,8 @@ class Restoration {
       const isNew = (at: number): boolean =>
         row.goal?.[at] === undefined && row.later[at] === undefined && !row.table.columns[at]?.generated;
       for (const at of after && row.goal && !row.stays ? differences(before, after.cells).filter(isNew) : []) {
-        if (row.isWrittenSince) this.#sideEffects.add(columnName(row.table, at));
+        const name = columnName(row.table, at);
+        if (row.isWrittenSince && !this.recorded.disturbed?.includes(name)) this.#sideEffects.add(name);
         else (row.goal as Cells)[at] = before[at];
       }
       this.#byPlace.delete(placeKey(change.before as NonNullable<NetChange["before"]>));
@@ -250,13 +280,17 @@ class Restoration {
         ? { ...after, cells: filled(after.cells, row.now?.cells ?? []) }
         : after;
       if (row.now) this.#byPlace.set(placeKey(row.now), row);
+      noteStamps(
+        row,
+        before.map((cell, at) => (change.assigned.includes(at) ? undefined : cell)),
+      );
     }
     const arrivals = changes.filter((change) => !change.before);
     if (arrivals.length === 0) return;
     const own = new Set(inserted);
     const expected = groupBy(inserted.toReversed(), (row) => row.table);
     // A trigger may make anew a row that has yet to be put back, such as a default setting.
-    const absent = this.#rows.filter((row) => !row.now && row.goal && row.table.key.length > 0 && !own.has(row));
+    const absent = this.rows.filter((row) => !row.now && row.goal && row.table.key.length > 0 && !own.has(row));
     const awaited = new Map(absent.map((row) => [row.table.oid + keyOf(row.table, row.goal ?? []), row]));
     for (const change of arrivals) {
       const { table, cause, after } = change;
@@ -264,6 +298,11 @@ class Restoration {
         cause === "statement" ? expected.get(table)?.pop() : awaited.get(table.oid + keyOf(table, after?.cells ?? []));
       const row = known ?? this.#bystander(change);
       row.now = after;
+      if (cause !== "statement")
+        noteStamps(
+          row,
+          table.columns.map(() => null),
+        );
       if (after) this.#byPlace.set(placeKey(after), row);
     }
   }
@@ -284,16 +323,30 @@ class Restoration {
     );
     row.stays = before
       ? isTheirs && (!!after || !mayBeOlder)
-      : this.#logs.has(table) || !this.edited.tables.has(table) || !table.deletable;
+      : this.#logs.has(table) || !table.deletable || !(this.edited.tables.has(table) || this.#isChildOfDeleted(table));
+    row.isStray = !before;
     row.goal = before && (after ? [] : before.cells);
-    this.#rows.push(row);
+    this.rows.push(row);
     return row;
+  }
+
+  /** Whether the edit's deletes would have cascaded to this table's rows, had there been any. It is then no log. */
+  #isChildOfDeleted(table: Relation): boolean {
+    const { catalogue } = this.edited;
+    return catalogue.foreignKeys.some(({ child, parent, onDelete }) => {
+      const home = catalogue.home(parent);
+      return onDelete === "c" && catalogue.home(child) === table && !!home && this.#emptied.has(home);
+    });
   }
 
   /** A value that a trigger wrote, that someone has changed since, and that no trigger has seen to, is a conflict too. */
   #checkLaterChanges(): void {
+    const written = new Set([...this.#asked.keys()].map(({ table }) => table));
     const conflicts = this.edited.rows.flatMap((row) => {
-      const { volatile = [] } = this.edited.tables.get(row.table) ?? {};
+      if (this.#histories.has(row.table) && !written.has(row.table))
+        return positionsIn(row.later).map((at) => cellConflict(row, at));
+      // Where a trigger acted in the statement's place, as in a soft delete, its stamp is the edit itself.
+      const { volatile = [] } = (this.edited.steps.length > 0 && this.edited.tables.get(row.table)) || {};
       const isConflict = (at: number): boolean =>
         ![row.after?.[at], row.later[at]].includes(row.before?.[at]) &&
         row.now?.cells[at] === row.later[at] &&
@@ -327,7 +380,7 @@ class Restoration {
   /** What differs from before the edit in the end. Only a trigger or a privilege excuses that. */
   #warnings(): string[] {
     const unmet = { "which a trigger sets": new Set<string>(), "which this role may not set": new Set<string>() };
-    for (const row of this.#rows) {
+    for (const row of this.rows) {
       for (const at of this.#unmet(row)) {
         const why =
           this.#overruled.get(row)?.has(at) || this.#hasTriggers(row)
@@ -339,7 +392,9 @@ class Restoration {
         unmet[why].add(columnName(row.table, at));
       }
     }
-    const staying = this.edited.rows.filter((row) => row.stays && (row.before ? !row.now : row.now));
+    const staying = this.edited.rows.filter(
+      (row) => row.stays && (row.before ? !row.now : row.now) && !this.#histories.has(row.table),
+    );
     const left = [...groupBy(staying, (row) => `${row.table.oid} ${!row.before} ${!row.after}`).values()].map(
       (group) => {
         const [{ table, before, after }, count] = [group[0] as Row, group.length];
@@ -359,10 +414,40 @@ class Restoration {
         names.size > 0 ? `Undo does not restore ${[...names].join(", ")}, ${why}.` : [],
       ),
       ...left,
+      ...[...this.#histories].map(
+        ({ label }) => `Triggers have written to ${label} since the edit, so undo leaves that table to them.`,
+      ),
+      ...this.#beyondTheEdit().map(
+        (change) => `The triggers that undo fires leave ${describeChange({ ...change, cause: "statement" })}.`,
+      ),
       ...(sideEffects.length > 0
         ? [`In rows that were written after the edit, triggers also change ${sideEffects.join(", ")}.`]
         : []),
     ];
+  }
+
+  /** What the undo's triggers do for good in tables that the edit left alone, such as a queue of e-mails. */
+  #beyondTheEdit(): Recorded["unseen"] {
+    const strays = this.rows.filter((row) => row.isStray && row.stays && row.now && !this.edited.tables.has(row.table));
+    const known = [
+      ...this.recorded.unseen.map(({ table }) => table),
+      ...[...this.edited.tables.keys()].map(({ label }) => label),
+    ];
+    return [
+      ...[...groupBy(strays, ({ table }) => table.label)].map(([table, { length }]) => ({
+        table,
+        operation: "insert" as const,
+        count: length,
+      })),
+      ...this.writer.unseen.filter(({ table }) => !known.includes(table)),
+    ];
+  }
+
+  #disturbed(): string[] {
+    const names = [...this.#asked].flatMap(([{ table, before, after }, positions]) =>
+      positions.flatMap((at) => (before && after && before[at] === after[at] ? columnName(table, at) : [])),
+    );
+    return [...new Set(names)];
   }
 
   /** The columns that triggers changed in the edit, and in every row set back without being asked. */
@@ -394,6 +479,13 @@ function goalOf({ row, before, after, assigned }: Move): Goal | undefined {
     return assigned.includes(at) || (updatable && (!after || after[at] === now.cells[at]));
   });
   return positions.length > 0 ? { row, cells: only(before, positions) } : undefined;
+}
+
+/** Notes the times and the like that a row holds in place of those expected. */
+function noteStamps(row: Row, expected: Cells): void {
+  for (const at of differences(expected, row.now?.cells ?? [])) {
+    if (STAMP.test(row.table.columns[at]?.type ?? "")) row.stamped.push(at);
+  }
 }
 
 function isMisplaced({ stays, now, goal }: Row): boolean {

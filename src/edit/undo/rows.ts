@@ -31,6 +31,10 @@ export interface Row {
   isWrittenSince: boolean;
   /** Whether the whole row is left as it is, as a log's is. */
   stays: boolean;
+  /** Whether a trigger made it during the undo, so that in another run it would have another key. */
+  isStray: boolean;
+  /** The columns that a trigger has stamped during the undo, which in another run would hold other values. */
+  stamped: number[];
 }
 
 /** What one statement of the edit did to a row. */
@@ -64,6 +68,8 @@ export function newRow(table: Relation, cause: Change["cause"], before: Cells | 
     later: [],
     isWrittenSince: false,
     stays: false,
+    isStray: false,
+    stamped: [],
   };
 }
 

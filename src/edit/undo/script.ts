@@ -1,8 +1,7 @@
 import { quoteName, quoteText } from "../../sql/quote.js";
-import type { Relation } from "../capture/catalogue.js";
 import type { Entry } from "../entry.js";
 import type { Settings } from "../transaction.js";
-import { type Goal, needsOrder, reversal } from "./statements.js";
+import { type Goal, needsOrder, reversal, type Style } from "./statements.js";
 
 /** Leaves the planner only one way to join: row by row, in the order of the list. */
 export const IN_ORDER: Settings = { enable_hashjoin: "off", enable_mergejoin: "off", enable_seqscan: "off" };
@@ -16,11 +15,11 @@ export class Script {
   #overwrites = 0;
   #isOrdered = false;
 
-  constructor(private readonly volatile: (table: Relation) => string[]) {}
+  constructor(private readonly style: Style) {}
 
   add(goals: Goal[]): void {
     this.#isOrdered ||= needsOrder(goals);
-    this.#statements.push(reversal(goals, { volatile: this.volatile }).sql);
+    this.#statements.push(reversal(goals, this.style).sql);
   }
 
   settle(): void {

@@ -3,6 +3,7 @@ import { groupBy } from "../../group-by.js";
 import { arrayOf, qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
 import { type Column, type Relation, rowsOf } from "../capture/catalogue.js";
 import { type Cells, filled } from "../capture/rows.js";
+import { isRecent } from "../capture/scan.js";
 import { failure } from "./conflicts.js";
 import type { Row } from "./rows.js";
 
@@ -25,6 +26,8 @@ export interface Style {
    * columns named here, which will not come out the same.
    */
   volatile?: (table: Relation) => string[];
+  /** For a script too: all the rows of a table that the undo deals with. */
+  rowsIn?: (table: Relation) => Row[];
   /** Whether rows may be passed over without an error. */
   lenient?: boolean;
 }
@@ -55,8 +58,11 @@ export function reversal(goals: Goal[], style: Style = {}): Reversal {
     ...groupBy(goals.filter(wanted), ({ row }) => row.table).values(),
   ];
   const inserts = byTable((goal) => !goal.row.now || needsReplacing(goal)).map((group) => group.reverse());
+  const isSwept = ({ row, cells }: Goal): boolean =>
+    !!style.rowsIn && !cells && row.isStray && row.table.key.length > 0;
   const writes = [
-    ...byTable((goal) => !goal.cells || needsReplacing(goal)).map((group) => ({
+    ...byTable(isSwept).map((group) => ({ group, sql: sweep(group, style) })),
+    ...byTable((goal) => (!goal.cells || needsReplacing(goal)) && !isSwept(goal)).map((group) => ({
       group,
       sql: deletion(new List(group, values, style)),
     })),
@@ -80,6 +86,21 @@ export function reversal(goals: Goal[], style: Style = {}): Reversal {
 function deletion(list: List): string {
   const where = [...list.identify(false), ...list.expect([...list.table.columns.keys()])];
   return `DELETE FROM ${rowsOf(list.table)} t\n  USING ${list.source()}\n  WHERE ${where.join("\n    AND ")}`;
+}
+
+/** A script cannot know the keys that its triggers will draw. It knows those of all the other rows that it writes. */
+function sweep(goals: Goal[], style: Style): string {
+  const { table } = (goals[0] as Goal).row;
+  const going = new Set(goals.map(({ row }) => row));
+  const others = (style.rowsIn?.(table) ?? []).filter((row) => row.now && !going.has(row));
+  const list = new List(
+    others.map((row) => ({ row, cells: null })),
+    [],
+    style,
+  );
+  const spared = others.length > 0 ? list.identify(false).join(" AND ") : "";
+  return `DELETE FROM ${rowsOf(table)} t -- the rows that triggers have just made
+  WHERE ${isRecent("t.xmin")}${spared && ` AND NOT EXISTS (SELECT FROM ${list.source()} WHERE ${spared})`}`;
 }
 
 function update(list: List): string {
@@ -193,8 +214,12 @@ class List {
 
   #stable(positions: number[]): number[] {
     const volatile = this.style.volatile?.(this.table) ?? [];
+    const stamped = new Set(this.goals.flatMap(({ row }) => row.stamped));
     return positions.filter(
-      (at) => !volatile.includes(this.table.columns[at]?.name ?? "") && !this.table.columns[at]?.generated,
+      (at) =>
+        !volatile.includes(this.table.columns[at]?.name ?? "") &&
+        !this.table.columns[at]?.generated &&
+        !stamped.has(at),
     );
   }
 
