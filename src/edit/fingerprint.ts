@@ -7,6 +7,7 @@ import type { NetChange } from "./capture/ledger.js";
 import type { Unseen } from "./capture/recorder.js";
 import { differences, keyOf, operationOf } from "./capture/rows.js";
 import type { Change } from "./preview.js";
+import { type Trace, tracesOf } from "./traces.js";
 import { type Actor, pickSettings, VALUE_SETTINGS } from "./transaction.js";
 
 /** What a preview promised, as digests: plain JSON that holds no cell, for a later process to apply against. */
@@ -47,6 +48,8 @@ export interface Group {
   /** By position, for the columns that get a value. */
   columns: Map<number, number>;
   assigned: Set<number>;
+  /** By position, the traces that all of a column's new values bear. */
+  traces: Map<number, Trace[]>;
   /** An inserted row has no old values to be known by, so the digests of its cells are kept, row after row. */
   cells: number[];
 }
@@ -61,8 +64,11 @@ function digestOf(text: string): number {
 export class Digests {
   readonly groups = new Map<string, Group>();
   #last: Group | undefined;
+  readonly #traces: Trace[];
 
-  constructor(private readonly actor: Actor) {}
+  constructor(private readonly actor: Actor) {
+    this.#traces = tracesOf(actor);
+  }
 
   add(change: NetChange): void {
     const { table, cause, before, after, assigned } = change;
@@ -81,8 +87,13 @@ export class Digests {
       const isActor = (cell === this.actor.role || cell === this.actor.login) && !assigned.includes(at);
       return isActor ? "role" : JSON.stringify(cell);
     };
-    const addTo = (at: number, digest: number): unknown =>
+    const addTo = (at: number, digest: number): void => {
       group.columns.set(at, ((group.columns.get(at) ?? 0) + digest) % MODULUS);
+      const traces = group.traces.get(at) ?? this.#traces;
+      if (traces.length === 0) return;
+      const borne = traces.filter(({ isIn }) => isIn(after?.cells[at] ?? ""));
+      group.traces.set(at, borne);
+    };
     if (!before) {
       for (const [at, cell] of after?.cells.entries() ?? []) {
         const digest = cell === null ? 0 : digestOf(value(at));
@@ -169,6 +180,7 @@ export class Digests {
       rows: 0,
       columns: new Map(),
       assigned: new Set(),
+      traces: new Map(),
       cells: [],
     };
     this.groups.set(name, group);

@@ -10,6 +10,11 @@ export interface Actor {
   role: string;
   login: string;
   settings: Settings;
+  /** The backend's process id, and the client's address and port. */
+  connection: string[];
+  /** The server's clock, as a date and in seconds. */
+  today: string;
+  epoch: number;
 }
 
 /** A value's text means the same again only under these. The gateway fixes the date style and the digits of floats. */
@@ -60,10 +65,13 @@ export async function rolledBack<T>(tx: Transaction, work: () => Promise<T>): Pr
 
 export async function actorOf(tx: Transaction): Promise<Actor> {
   const [outcome] = await tx.run({
-    sql: `SELECT current_user, session_user, ${SETTINGS.map((name) => `current_setting('${name}')`)}`,
+    sql: `SELECT current_user, session_user, current_date, extract(epoch FROM now()),
+      concat_ws(' ', pg_backend_pid(), host(inet_client_addr()), inet_client_port()),
+      ${SETTINGS.map((name) => `current_setting('${name}')`)}`,
   });
-  const [role = "", login = "", ...values] = (outcome?.cells[0] ?? []) as string[];
-  return { role, login, settings: Object.fromEntries(SETTINGS.map((name, at) => [name, values[at] ?? ""])) };
+  const [role = "", login = "", today = "", epoch, connection = "", ...values] = (outcome?.cells[0] ?? []) as string[];
+  const settings = Object.fromEntries(SETTINGS.map((name, at) => [name, values[at] ?? ""]));
+  return { role, login, settings, connection: connection.split(" "), today, epoch: Number(epoch) };
 }
 
 /** Stored settings come from a file or a table, so only those of `names` are taken. */

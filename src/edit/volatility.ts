@@ -8,12 +8,12 @@ import { assignments, insertedValues, writesIn } from "../sql/writes.js";
 import type { Catalogue, Column, Relation } from "./capture/catalogue.js";
 import { targetsOf } from "./capture/targets.js";
 import type { Digests, Group, Volatile } from "./fingerprint.js";
+import { CLOCK_SOURCE, escaped, ROLE_SOURCE } from "./traces.js";
 
 // Two runs of a plan never agree in everything: a sequence or a clock moves on. This tells that from a conflict, column
 // by column. Mostly it shows by running the plan twice. A clock that ticks in seconds or days has to be read off the SQL.
 
 const CLOCK = /^(now|(clock|statement|transaction)_timestamp|timeofday|today|tomorrow|yesterday)$/i;
-const CLOCK_SOURCE = String.raw`\b(now\(|(clock|statement|transaction)_timestamp|current_(date|time)|localtime|random\()`;
 const COARSE_TIME = /^(date|time(stamp)?\([0-2]\))/;
 const TIME = /^(date|time|interval|tstzrange|tsrange)/;
 
@@ -103,9 +103,11 @@ export class Volatility {
     for (const [name, group] of groups) {
       const seen = this.volatile.get(name);
       for (const [at, column] of group.table?.columns.entries() ?? []) {
-        if (seen === true || seen?.has(column.name) || !this.#isClock(group, at)) continue;
-        isCoarse ||= group.operation === "update" && (group.columns.has(at) || COARSE_TIME.test(column.type));
-        this.#excuse(name, group, at);
+        if (seen === true || seen?.has(column.name)) continue;
+        const isClock = this.#isClock(group, at);
+        isCoarse ||=
+          isClock && group.operation === "update" && (group.columns.has(at) || COARSE_TIME.test(column.type));
+        if (isClock || this.#isTrace(group, at)) this.#excuse(name, group, at);
       }
     }
     // A log that keeps whole rows as documents holds those stamps too.
@@ -175,11 +177,7 @@ export class Volatility {
     const column = table.columns[at] as Column;
     const clock = new RegExp(CLOCK_SOURCE, "i");
     const hasClockDefault = clock.test(column.default ?? "");
-    const name = column.name.replace(/\W/g, "\\$&");
-    const setsIt = new RegExp(
-      String.raw`\b${name}"?\s*:?=(?:(?!\b(?:where|select|case|then)\b)[^;=])*${CLOCK_SOURCE}`,
-      "i",
-    );
+    const setsIt = assignmentOf(column, CLOCK_SOURCE);
     if (group.assigned.has(at)) {
       const fillings = this.#fillingsOf(group, at);
       const isClock = (filling: Filling): boolean => filling === "clock" || (filling === "default" && hasClockDefault);
@@ -195,6 +193,16 @@ export class Volatility {
     );
   }
 
+  #isTrace({ table, operation, assigned, traces }: Group, at: number): boolean {
+    if (assigned.has(at)) return false;
+    const column = table?.columns[at] as Column;
+    const sources = [column.default ?? "", ...this.catalogue.triggers.map(({ source }) => source)];
+    const patterns = (traces.get(at) ?? []).map(({ source }) => source);
+    // Such a column does not change for the role that last wrote the row, and does for any other.
+    if (operation === "update") patterns.push(assignmentOf(column, ROLE_SOURCE));
+    return patterns.some((pattern) => sources.some((source) => pattern.test(source)));
+  }
+
   #fillingsOf({ table }: Group, at: number): Filling[] {
     return this.fillings.get(`${table?.oid} ${table?.columns[at]?.name}`) ?? [];
   }
@@ -203,6 +211,13 @@ export class Volatility {
     const excused = this.volatile.get(name) ?? new Set();
     if (excused !== true) this.volatile.set(name, excused.add(table?.columns[at]?.name ?? ""));
   }
+}
+
+/** Finds `column = … source` in a trigger's text, unless that is a comparison or takes a stored value. */
+function assignmentOf({ name }: Column, source: string): RegExp {
+  const condition = String.raw`\b(?:if|elsif|when|where|on|and|or|not)\b[\s(]*(?:\w+\.)?"?`;
+  const between = String.raw`(?:(?!\b(?:where|select|case|then|and|or)\b)[^;=])*`;
+  return new RegExp(String.raw`\b(?<!${condition})${escaped(name)}"?\s*:?=${between}${source}`, "i");
 }
 
 function differingColumns(one: Digests, other: Digests): [name: string, group: Group, position: number][] {
