@@ -428,19 +428,17 @@ class Restoration {
 
   /** What the undo's triggers do for good in tables that the edit left alone, such as a queue of e-mails. */
   #beyondTheEdit(): Recorded["unseen"] {
-    const strays = this.rows.filter((row) => row.isStray && row.stays && row.now && !this.edited.tables.has(row.table));
+    const strays = this.rows.filter((row) => row.isStray && row.stays && row.now);
+    const inserts = [...groupBy(strays, ({ table }) => table.label)].map(([table, { length }]) => ({
+      table,
+      operation: "insert" as const,
+      count: length,
+    }));
     const known = [
       ...this.recorded.unseen.map(({ table }) => table),
       ...[...this.edited.tables.keys()].map(({ label }) => label),
     ];
-    return [
-      ...[...groupBy(strays, ({ table }) => table.label)].map(([table, { length }]) => ({
-        table,
-        operation: "insert" as const,
-        count: length,
-      })),
-      ...this.writer.unseen.filter(({ table }) => !known.includes(table)),
-    ];
+    return [...inserts, ...this.writer.unseen].filter(({ table }) => !known.includes(table));
   }
 
   #disturbed(): string[] {
