@@ -27,7 +27,10 @@ export function layoutOf(grid: Grid): Layout {
   const isSetOff = above > 0 && (filled[above] ?? 0) - (filled[above - 1] ?? 0) > 1;
   const mayBeHeader = (row: GridCell[] = []): boolean => isWide(row) && !row.some(isValue);
   const named = sample.findIndex((row, at) => mayBeHeader(row) && (firstData < 0 || at < firstData));
-  let at = isSetOff && mayBeHeader(sample[above]) ? above : named;
+  // So is one that spans the data, below a title of several cells that does not.
+  const extent = (at: number): number => sample[at]?.findLastIndex(Boolean) ?? -1;
+  const spansData = extent(named) < extent(above) && extent(above) === extent(firstData);
+  let at = (isSetOff || spansData) && mayBeHeader(sample[above]) ? above : named;
   // Months or sizes can head columns too.
   if (at < 0) at = firstData < 0 ? sample.findIndex(isWide) : above;
 

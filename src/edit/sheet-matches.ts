@@ -28,6 +28,8 @@ const MOST_NAMED = 20;
 /** Follows the rows of attached tables through a plan: which met nothing, and whether two disagree on one row. */
 export class SheetMatches {
   readonly #uses: Use[] = [];
+  /** Files of which a LIMIT with no ORDER BY takes any row, so that a second match goes unseen. */
+  readonly #limited = new Set<string>();
 
   /** Call it just before the statement runs, so that it sees the data as the statement will. */
   async check(tx: Transaction, statement: Admitted): Promise<void> {
@@ -37,6 +39,9 @@ export class SheetMatches {
       const reads = (part: unknown): boolean =>
         nodesOf(part, "RangeVar").some(({ relname = "" }) => names.has(relname));
       for (const cte of ctes) if (reads(cte.ctequery)) names.add(cte.ctename ?? "");
+      const selects = nodesOf(statement.tree, "SelectStmt");
+      if (selects.some(({ limitCount, sortClause, fromClause }) => limitCount && !sortClause && reads(fromClause)))
+        this.#limited.add(sheet.file);
       for (const write of writesIn(statement.tree).filter(({ node }) => reads({ ...node, withClause: undefined }))) {
         const met = await follow(tx, sheet, write, sourceRows(statement, ctes, write, sheet.name));
         const use = this.#useOf(sheet, write);
@@ -49,6 +54,14 @@ export class SheetMatches {
 
   /** For the user alone: they quote the sheet. */
   warnings(): string[] {
+    const limited = [...this.#limited].map(
+      (file) =>
+        `A LIMIT takes any of the rows of ${file} that match, so it is not known whether two disagree. A plain join shows that.`,
+    );
+    return [...this.#unmatched(), ...limited];
+  }
+
+  #unmatched(): string[] {
     return this.#uses.flatMap(({ sheet, target, met, label, onlyInserts }) => {
       const { file, rowNumbers } = sheet;
       if (!met) {

@@ -37,6 +37,7 @@ describe("a CSV file", () => {
     ["UTF-16 and tabs", Buffer.from(`\ufeff${CLEAN.replaceAll(",", "\t")}`, "utf16le")],
     ["a title, details and blank rows", `Prices,,,\nExported:,2025-01-01\n\n${CLEAN.replace("4\n", "4\n,,,\n \n")}\n`],
     ["a title right above the header", `Prices, spring\n${CLEAN}`],
+    ["a title of several cells", `Prices,Spring,Draft\n${CLEAN}`],
     ["group names above the header", `Product,,Terms,\n${CLEAN}`],
     ["spaces, and a separator at each end", CLEAN.replaceAll(",", " , ").replaceAll("\n", ",\n")],
     ["a row of units", CLEAN.replace("\n", "\n,EUR,,\n")],

@@ -68,6 +68,14 @@ test("rows that disagree are refused even where their numbers cannot be followed
   expect(await warnings("sku,price\na,5", sql)).toEqual([expect.stringContaining("could not be worked out")]);
 });
 
+test("a LIMIT that takes any of the matching rows gets a warning, and one with an order does not", async () => {
+  const update = (order: string) =>
+    `UPDATE items SET price = (SELECT price FROM sheet s WHERE s.sku = items.sku ${order} LIMIT 1)
+     WHERE sku IN (SELECT sku FROM sheet)`;
+  expect(await warnings("sku,price\na,5\na,7", update(""))).toEqual([expect.stringContaining("whether two disagree")]);
+  expect(await warnings("sku,price\na,5\na,7", update("ORDER BY price"))).toEqual([]);
+});
+
 test("a row that a later statement inserts has not been missed", async () => {
   const insert = "INSERT INTO items SELECT 9, sku, price FROM sheet WHERE sku NOT IN (SELECT sku FROM items)";
   expect(await warnings(ONE_UNKNOWN, JOINS[0], insert)).toEqual([]);
