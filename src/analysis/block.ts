@@ -1,5 +1,6 @@
 import type { ColumnRef, JoinExpr, Node, RangeVar, SelectStmt } from "libpg-query";
 import type { Column, Table } from "../schema/snapshot.js";
+import { conjuncts } from "../sql/expressions.js";
 import { as, type NodeOf, type NodeType, nameParts, nodesOf } from "../sql/tree.js";
 
 /** An item of a FROM clause. */
@@ -151,6 +152,12 @@ export class Block {
     return (this.select.groupClause ?? []).map((key) => this.keyExpression(key, "group"));
   }
 
+  /** All that AND joins in its WHERE and its ONs. */
+  get conditions(): Node[] {
+    const joins = this.own("JoinExpr", this.select.fromClause ?? []);
+    return [this.select.whereClause, ...joins.map(({ quals }) => quals)].flatMap(conjuncts);
+  }
+
   /** Where its first output starts, which is how `SqlText.clauses` finds it. */
   get start(): number {
     return as(this.select.targetList?.[0], "ResTarget")?.location ?? 0;
@@ -158,18 +165,28 @@ export class Block {
 }
 
 export function originOf(start: Attribute | undefined): Attribute | undefined {
-  const seen = new Set<Attribute>();
-  let attribute = start;
-  while (attribute && !seen.has(attribute)) {
-    seen.add(attribute);
-    const reference = as(attribute.computed?.expression, "ColumnRef");
-    const [only, other] = reference ? [attribute.computed?.block.lookUp(reference)] : attribute.inputs;
-    if (!only || other) break;
-    attribute = only;
-  }
-  return attribute;
+  return trailOf(start).at(-1);
 }
 
-function boundColumn({ source, column }: Attribute): BoundColumn | undefined {
+/** An attribute, and each one whose value it only passes on. */
+export function trailOf(start: Attribute | undefined): Attribute[] {
+  const trail = new Set<Attribute>();
+  for (let attribute = start; attribute && !trail.has(attribute); ) {
+    trail.add(attribute);
+    const reference = as(attribute.computed?.expression, "ColumnRef");
+    const [only, other]: (Attribute | undefined)[] = reference
+      ? [attribute.computed?.block.lookUp(reference)]
+      : attribute.inputs;
+    attribute = other ? undefined : only;
+  }
+  return [...trail];
+}
+
+/** The columns that USING or NATURAL makes one. */
+export function sidesOf(shared: Attribute): Attribute[] {
+  return shared.source ? [shared] : shared.inputs.flatMap(sidesOf);
+}
+
+export function boundColumn({ source, column }: Attribute): BoundColumn | undefined {
   return source?.table && column && { source, table: source.table, column };
 }

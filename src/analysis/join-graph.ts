@@ -4,7 +4,8 @@ import type { Table } from "../schema/snapshot.js";
 import { castType, conjuncts, equality, isAggregate, withoutCasts } from "../sql/expressions.js";
 import { quoteName, quoteText } from "../sql/quote.js";
 import { as, nameParts } from "../sql/tree.js";
-import type { Attribute, Block, FromItem } from "./block.js";
+import { shapeOf } from "../sql/writes.js";
+import { type Attribute, type Block, type FromItem, sidesOf } from "./block.js";
 
 /** A table, or a subquery that has rows of its own, at one place in the joins. */
 export interface Relation {
@@ -39,8 +40,14 @@ export class JoinGraph {
   readonly #opaque = new Set<Relation>();
   readonly #top: Scope;
 
-  constructor(block: Block) {
+  /** `conditions` hold beside the block's own, and `groups` are the keys within which rows are taken together. */
+  constructor(
+    block: Block,
+    conditions: (Node | undefined)[],
+    private readonly groups: Node[],
+  ) {
     this.#top = this.#enter(block, undefined, undefined, 0);
+    for (const condition of conditions.flatMap(conjuncts)) this.#note(condition, this.#top);
   }
 
   /** The fields that an expression of the SELECT reads. */
@@ -65,15 +72,28 @@ export class JoinGraph {
    * each with those of its columns that are fixed.
    */
   unfixed(given: Relation[]): { relation: Relation; table: Table; columns: string[] }[] {
-    const grouped = this.#top.block.groupKeys.flatMap((key) => this.field(key) ?? []);
+    return this.#loose([...given, ...this.#opaque]).flatMap(({ relation, columns }) =>
+      relation.source.table ? { relation, table: relation.source.table, columns } : [],
+    );
+  }
+
+  /** The relations whose joins are not understood, and which no key shows to give one row. */
+  unproven(given: Relation[]): Relation[] {
+    return this.#loose(given).flatMap(({ relation }) => (this.#opaque.has(relation) ? relation : []));
+  }
+
+  #loose(given: Relation[]): { relation: Relation; columns: string[] }[] {
+    const grouped = this.groups.flatMap((key) => this.field(key) ?? []);
     const known = new Set(grouped);
     // To group by a name is to take it for a key.
     const named = grouped.filter(
       ({ attribute: { source, column } }) => source?.table && column === labelOf(source.table),
     );
-    const fixed = new Set([...given, ...this.#opaque, ...named.map(({ relation }) => relation)]);
+    const fixed = new Set([...given, ...named.map(({ relation }) => relation)]);
     const columnsOf = ({ fields }: Relation): string[] =>
-      [...fields.values()].flatMap((field) => (known.has(field) && field.attribute.column?.name) || []);
+      [...fields.values()].flatMap(
+        (field) => (known.has(field) && (field.attribute.column ?? field.attribute).name) || [],
+      );
     const isKnown = (field: Field): boolean => known.has(field) || fixed.has(field.relation);
 
     for (let size = -1; size < known.size + fixed.size; ) {
@@ -84,10 +104,9 @@ export class JoinGraph {
         if (keysOf(relation).some((key) => key.every((name) => columns.includes(name)))) fixed.add(relation);
       }
     }
-    return this.relations.flatMap((relation) => {
-      const { table } = relation.source;
-      return table && !fixed.has(relation) ? { relation, table, columns: columnsOf(relation) } : [];
-    });
+    return this.relations.flatMap((relation) =>
+      fixed.has(relation) ? [] : { relation, columns: columnsOf(relation) },
+    );
   }
 
   #enter(block: Block, parent: Scope | undefined, inside: FromItem | undefined, depth: number): Scope {
@@ -103,10 +122,7 @@ export class JoinGraph {
       this.relations.push(relation);
       if (source.table?.kind !== "table") this.#opaque.add(relation);
     }
-    const joins = block.own("JoinExpr", block.select.fromClause ?? []);
-    for (const condition of [block.select.whereClause, ...joins.map(({ quals }) => quals)].flatMap(conjuncts)) {
-      this.#note(condition, scope);
-    }
+    for (const condition of block.conditions) this.#note(condition, scope);
     for (const shared of block.star.filter(({ source }) => !source)) {
       const sides = sidesOf(shared).flatMap((side) => this.#fields(side, scope));
       for (const side of sides) for (const other of sides) this.#equal.push([side, [other]]);
@@ -143,7 +159,7 @@ export class JoinGraph {
 }
 
 /** Whether each of its rows is one row of its joins. */
-function isPlain(block: Block): boolean {
+export function isPlain(block: Block): boolean {
   const { larg, groupClause, distinctClause, limitCount, havingClause } = block.select;
   // A window's rank is mostly there to keep one row of several.
   const condenses = block.own("FuncCall", block.select.targetList ?? []).some((call) => call.over || isAggregate(call));
@@ -152,13 +168,20 @@ function isPlain(block: Block): boolean {
   );
 }
 
-function sidesOf(shared: Attribute): Attribute[] {
-  return shared.source ? [shared] : shared.inputs.flatMap(sidesOf);
+/** The columns that pick one row of a subquery that is grouped, or none if it has but one. */
+function groupKeysOf({ query, attributes }: FromItem): string[][] {
+  if (!query || query.select.larg) return [];
+  const { groupClause, limitCount, targetList = [] } = query.select;
+  if (as(limitCount, "A_Const")?.ival?.ival === 1) return [[]];
+  if (!groupClause) return query.own("FuncCall", targetList).some(isAggregate) ? [[]] : [];
+  const shapes = query.outputs.map(({ computed }) => shapeOf(computed?.expression));
+  return [query.groupKeys.map((key) => attributes[shapes.indexOf(shapeOf(key))]?.name ?? "")];
 }
 
 /** The sets of columns that pick one row, among those that pass the relation's filters. */
-function keysOf({ source: { table }, filters }: Relation): string[][] {
-  if (!table) return [];
+function keysOf({ source, filters }: Relation): string[][] {
+  const { table } = source;
+  if (!table || source.query) return groupKeysOf(source);
   const partial = table.partialUniques.filter(({ predicate }) => {
     const where = as(parseSync(`SELECT WHERE ${predicate}`).stmts?.[0]?.stmt, "SelectStmt")?.whereClause;
     const nameOf = (node: Node | undefined) => nameParts(as(withoutCasts(node), "ColumnRef")?.fields)[0];

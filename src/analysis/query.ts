@@ -6,11 +6,17 @@ import { quoteName } from "../sql/quote.js";
 import { insertion, isWithin, type Span, type Splice, SqlText } from "../sql/text.js";
 import { as, nameParts, nodesOf } from "../sql/tree.js";
 import { bind } from "./binder.js";
-import type { Block, BoundColumn, FromItem } from "./block.js";
+import { type Attribute, type Block, type BoundColumn, type FromItem, originOf } from "./block.js";
 
 export interface Use extends BoundColumn {
   block: Block;
   reference: ColumnRef;
+}
+
+/** A condition, in brackets if it has an OR that an AND beside it would split. */
+export function asConjunct(condition: string): string {
+  const text = new SqlText(condition);
+  return text.until(0, (word) => word === "or").end < (text.tokens.at(-1)?.end ?? 0) ? `(${condition})` : condition;
 }
 
 const AGGREGATES = ["count", "sum", "avg", "min", "max"];
@@ -39,6 +45,12 @@ export class Query {
         return bound ? [{ ...bound, block, reference }] : [];
       }),
     );
+  }
+
+  /** What it shows or names, each followed to its origin. */
+  get origins(): Attribute[] {
+    const named = this.blocks.flatMap((block) => block.own("ColumnRef").map((reference) => block.lookUp(reference)));
+    return [...(this.root?.outputs ?? []), ...named].flatMap((attribute) => originOf(attribute) ?? []);
   }
 
   /** Keywords and operators, in lower case and spaced, with every name and literal left in. */
@@ -109,9 +121,7 @@ export class Query {
   /** Gives a block these conditions in place of its own. */
   where(conditions: string[], block = this.top): Splice {
     const { select, from = select, where = from } = this.clauses(block);
-    const parts = conditions.map((each) =>
-      conditions.length > 1 && /^[^(].*\bor\b/is.test(each) ? `(${each})` : each,
-    );
+    const parts = conditions.length > 1 ? conditions.map(asConjunct) : conditions;
     return { start: from.end, end: where.end, text: parts.length > 0 ? ` WHERE ${parts.join(" AND ")}` : "" };
   }
 

@@ -60,6 +60,15 @@ export class SqlText {
     return this.until(start, (_, previous) => previous === ")");
   }
 
+  /** What lies from `start` to the operator at `end`, with the brackets that it closes. */
+  operand(start: number, end: number): Span {
+    const before = this.tokens.filter((token) => token.start < end);
+    const unopened = (from: number): number =>
+      before.slice(from).reduce((sum, { text }) => sum + Number(text === ")") - Number(text === "("), 0);
+    const first = before.findLast((token, at) => token.start <= start && unopened(at) <= 0);
+    return { start: first?.start ?? start, end: before.at(-1)?.end ?? end };
+  }
+
   /** The clauses of the SELECT whose first output starts at `start`, each with its keyword. */
   clauses(start: number): Partial<Record<Clause, Span>> & { select: Span } {
     const stops = (word: string, previous: string): boolean =>

@@ -39,6 +39,12 @@ export function as<Type extends NodeType>(node: Node | undefined, type: Type): N
   return (node as Partial<Record<Type, NodeOf<Type>>> | undefined)?.[type];
 }
 
+/** Where the first token of an expression is that has a node of its own, which a bracket has not. */
+export function startOf(node: Node | undefined): number {
+  const places = [...walk(node)].map(([, part]) => (part as { location?: number }).location ?? -1);
+  return places.reduce((first, at) => (at < 0 ? first : Math.min(first, at)), Infinity);
+}
+
 export function typeOf(node: Node): NodeType {
   return Object.keys(node)[0] as NodeType;
 }

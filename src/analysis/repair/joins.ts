@@ -2,7 +2,8 @@ import type { JoinExpr } from "libpg-query";
 import { joinCondition } from "../../schema/describe.js";
 import { type Link, otherEnd, type Table } from "../../schema/snapshot.js";
 import { quoteName } from "../../sql/quote.js";
-import { insertion, type Span, type SqlText } from "../../sql/text.js";
+import { insertion, type Span, type Splice, type SqlText } from "../../sql/text.js";
+import { as, startOf } from "../../sql/tree.js";
 import type { Block, FromItem } from "../block.js";
 import type { Rewrite } from "../doubt.js";
 import type { Query } from "../query.js";
@@ -59,6 +60,17 @@ function conditionSpan(text: SqlText, { range }: FromItem): Span | undefined {
 export function joinSpan(text: SqlText, source: FromItem): Span | undefined {
   const condition = conditionSpan(text, source);
   return condition && { start: joinStart(text, source), end: condition.end };
+}
+
+/** Adds a condition to a join's ON, if it has one. */
+export function withJoinCondition(text: SqlText, join: JoinExpr | undefined, condition: string): Splice[] | undefined {
+  const start = join?.quals && startOf(join.quals);
+  const on = start && text.tokens.findLast((token) => token.start < start && /^on$/i.test(token.text));
+  if (!on) return undefined;
+  const { end } = text.until(on.start, (word) => AFTER_ON.test(word));
+  return as(join.quals, "BoolExpr")?.boolop === "OR_EXPR"
+    ? [insertion(on.end, " ("), insertion(end, `) AND ${condition}`)]
+    : [insertion(end, ` AND ${condition}`)];
 }
 
 /** Where the keywords that join a source begin. */
