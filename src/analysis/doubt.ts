@@ -20,7 +20,7 @@ export interface Doubt {
   suggestions?: (Rewrite | undefined)[];
   /** The SQL at fault. Another draft that begins with it is not worth writing. */
   culprit?: string;
-  /** A name that, if the question speaks of it, shows that this was meant. */
+  /** The mark of deleted rows. A question that asks for such rows shows that they were meant. */
   meantBy?: string;
 }
 

@@ -4,7 +4,7 @@ import { as } from "../sql/tree.js";
 import type { Attribute, Block } from "./block.js";
 import type { Query } from "./query.js";
 
-const KEEP_THEIR_UNIT = /^(sum|avg|min|max|abs|round|trunc|floor|ceil(ing)?|lag|lead)$/;
+const KEEP_THEIR_UNIT = /^(sum|avg|min|max|abs|round|trunc|floor|ceil(ing)?|lag|lead|(first|last)_value|to_char)$/;
 
 /** For each column of a query's result, whether it is in cents: stored so, and not divided by a constant since. */
 export function columnsInCents({ root }: Query): boolean[] {
@@ -27,9 +27,10 @@ export function isInCents(block: Block, expression: Node | undefined, depth = 0)
   const reference = as(node, "ColumnRef");
   if (reference) return holdsCents(block.lookUp(reference), depth);
   if (as(node, "SubLink")) return holdsCents(block.subquery(as(node, "SubLink")?.subselect)?.outputs[0], depth);
+  if (call?.agg_within_group) return some(as(call.agg_order?.[0], "SortBy")?.node);
   if (call) return KEEP_THEIR_UNIT.test(nameOf(call)) && some(call.args?.[0]);
   if (choice) return some(choice.defresult, ...(choice.args ?? []).map((arm) => as(arm, "CaseWhen")?.result));
-  if (!operation) return some(...(as(node, "CoalesceExpr")?.args ?? []));
+  if (!operation) return some(...((as(node, "CoalesceExpr") ?? as(node, "MinMaxExpr"))?.args ?? []));
   const { lexpr, rexpr } = operation;
   const operator = operatorOf(operation);
   const scales = [lexpr, rexpr].some((side) => {

@@ -30,7 +30,8 @@ const HEDGE = /(about|around|roughly|approximately|nearly|almost|over|under|than
 /** What a figure's unit may have been multiplied by on its way from the stored value. */
 const UNITS: [RegExp, number[]][] = [
   [/^thousand/, [1e3]],
-  [/^(million|mn\b|mio\b)/, [1e6]],
+  [/^(mill?i[oó]n|mill[oó]n|milh|mn\b|mio\b|млн|миллион)/, [1e6]],
+  [/^[万萬]/, [1e4]],
   [/^(billion|bn\b)/, [1e9]],
   [/^trillion/, [1e12]],
   [/^k(i?b)?\b/, [1, 1e3, 2 ** 10]],
@@ -77,7 +78,7 @@ export function unsupportedFigures(answer: string, evidence: Evidence): string[]
 }
 
 /** As English writes numbers, and as much of Europe does. */
-function readings(figure: string): string[] {
+export function readings(figure: string): string[] {
   const english = /^(\d+|\d{1,3}([,'\u202F\u00A0]\d{2,3})*[,'\u202F\u00A0]\d{3})(\.\d+)?$/.test(figure)
     ? [figure.replace(/[^\d.]/g, "")]
     : [];

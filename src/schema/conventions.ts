@@ -3,28 +3,33 @@ import { wordsOf } from "./words.js";
 
 const DELETED = "(soft ?)?(deleted|discarded|removed|trashed)";
 const DELETED_WHEN = new RegExp(
-  `^(${DELETED} ?(at|on|date|time|ts|timestamp)?|(date|ts) ?deleted?|delet(e|ion) ?(date|time))$`,
+  `^(${DELETED} ?((at|on|date|time|date ?time|ts|timestamp)( utc)?)?|(date|ts) ?deleted?|delet(e|ion) ?(date|time))$`,
 );
 const DELETED_FLAG = new RegExp(`^(is ?)?${DELETED}( ?flag)?$`);
 
-/** The column that marks a row as deleted, by the names that frameworks give it. */
+/** The column that marks a row as deleted, by its comment or the names that frameworks give it. */
 export function softDeleteOf(columns: Column[]): Table["softDelete"] {
   for (const column of columns) {
+    if (column.family === "time" && !column.notNull && /\bsoft[- ]?delet/i.test(column.comment ?? ""))
+      return { column, live: "IS NULL" };
     if (!/delet|discarded|removed|trashed/i.test(column.name)) continue;
     const name = wordsOf(column.name).join(" ");
     // A time that every row has tells when it went into a table of deleted things.
     if (column.family === "time" && !column.notNull && DELETED_WHEN.test(name)) return { column, live: "IS NULL" };
     if (column.family === "boolean" && DELETED_FLAG.test(name)) return { column, live: "IS NOT TRUE" };
-    if (column.family === "number" && column.notNull && DELETED_FLAG.test(name)) return { column, live: "= 0" };
+    if (column.family === "number" && DELETED_FLAG.test(name) && (column.notNull || name.startsWith("is")))
+      return { column, live: column.notNull ? "= 0" : "IS DISTINCT FROM 1" };
   }
   return undefined;
 }
 
+const HUNDREDTHS = "(cents|pence|pennies|centavos|centimes|minor (currency )?units?|smallest currency unit)";
+const NAMED_SO = new RegExp(`\\b(${HUNDREDTHS}|(amount|price|total|cost|fee|balance) (cent|minor))\\b`);
+const TOLD_SO = new RegExp(`(?<!\\bnot )\\bin (\\w+ )?${HUNDREDTHS}\\b|\\(${HUNDREDTHS}\\)|^${HUNDREDTHS}\\b`, "i");
+
 export function unitOf({ name, family, comment = "" }: Pick<Column, "name" | "family" | "comment">): Column["unit"] {
-  if (family !== "number" || !/cents/i.test(name + comment)) return undefined;
-  const named = wordsOf(name).includes("cents");
-  const told = /(?<!\bnot )\bin (\w+ )?cents\b|\(cents\)|^cents\b/i.test(comment);
-  return named || told ? "cents" : undefined;
+  if (family !== "number" || !/cent|pen[cn]|minor|smallest/i.test(name + comment)) return undefined;
+  return NAMED_SO.test(wordsOf(name).join(" ")) || TOLD_SO.test(comment) ? "cents" : undefined;
 }
 
 const TEXT = /'(?:[^']|'')*'/g;
