@@ -50,7 +50,8 @@ export async function reportAttempt(attempt: Attempt, privacy: Privacy, delivery
 
 function reportDoubt({ text, suggestions = [] }: Doubt, { query }: Success): string {
   const [first] = suggestions;
-  return `Check: ${text}${first && query ? `\nSuggested: ${query.text.spliced(...first.splices)}` : ""}`;
+  // A guess may leave out a condition that the model had its reasons for.
+  return `Check: ${text}${first && !first.guessed && query ? `\nSuggested: ${query.text.spliced(...first.splices)}` : ""}`;
 }
 
 export async function reportError(sql: string, error: Failure["error"], privacy: Privacy): Promise<string> {

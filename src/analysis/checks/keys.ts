@@ -5,13 +5,13 @@ import { type Column, columnOf, type Link, otherEnd } from "../../schema/snapsho
 import { equality, withoutCasts } from "../../sql/expressions.js";
 import { quoteName } from "../../sql/quote.js";
 import { as } from "../../sql/tree.js";
-import type { Block, BoundColumn, FromItem } from "../block.js";
+import { type Block, type BoundColumn, boundColumn, type FromItem, sidesOf } from "../block.js";
 import { type Doubt, GRAVE, LIKELY } from "../doubt.js";
 import type { Query } from "../query.js";
 import { rejoin, unjoin } from "../repair/joins.js";
 import { spanOf } from "../repair/site.js";
 
-type Pair = [BoundColumn, BoundColumn];
+export type Pair = [BoundColumn, BoundColumn];
 
 /** Columns that no key connects may still be meant, as when two tables are matched by city. */
 const UNCONNECTED = (GRAVE + LIKELY) / 2;
@@ -22,7 +22,7 @@ export function offKeyJoins(query: Query): Doubt[] {
     block.sources.flatMap((source, at): Doubt[] => {
       const { join, table } = source;
       const condition = join ? join.quals : at > 0 ? block.select.whereClause : undefined;
-      const pairs = condition && joinedColumns(block, source, condition);
+      const pairs = condition ? joinedColumns(block, source, condition) : keyedOtherwise(block, source);
       const tied = new Set(block.own("ColumnRef", condition ?? []).map((each) => block.lookUp(each)?.source));
       const isTied = tied.size === 0 || (tied.has(source) && tied.size > 1);
       if (!pairs || pairs.some(belongTogether) || (pairs.length === 0 && (isTied || !join || !table))) return [];
@@ -36,6 +36,23 @@ export function offKeyJoins(query: Query): Doubt[] {
       return [{ weight: pairs.some(conflict) ? GRAVE : UNCONNECTED, text, suggestions }];
     }),
   );
+}
+
+/** For an item with no join condition: what USING equates, or keys of different things that tie it to an outer query. */
+function keyedOtherwise(block: Block, source: FromItem): Pair[] | undefined {
+  const { whereClause } = block.select;
+  const tied = (!source.join && whereClause && joinedColumns(block, source, whereClause)) || [];
+  const outer = tied.filter((pair) => pair.some((side) => !block.sources.includes(side.source)));
+  return block.sources.length === 1 && outer.some(conflict) ? outer : sharedColumns(block, source);
+}
+
+/** The columns that USING or NATURAL equates between this item and those before it. */
+export function sharedColumns(block: Block, source: FromItem): Pair[] {
+  return block.star.flatMap((shared): Pair[] => {
+    const [first, ...others] = shared.several ? [] : sidesOf(shared).map(boundColumn);
+    const own = others.find((side) => side?.source === source);
+    return first && own ? [[first, own]] : [];
+  });
 }
 
 /** The columns that a condition equates between this item and another. Undefined if one of them is computed. */
@@ -89,7 +106,7 @@ function meanings({ table, column }: Pick<BoundColumn, "table" | "column">, dept
   return [column, ...referred];
 }
 
-function belongTogether([a, b]: Pair): boolean {
+export function belongTogether([a, b]: Pair): boolean {
   const sameName = a.column.name === b.column.name && /.(id|code|key|no|number)$/i.test(a.column.name);
   // Of tables with no known links, any join may be right.
   const unknown = a.table.links.length === 0 || b.table.links.length === 0;
@@ -125,17 +142,20 @@ function linkBetween([a, b]: Pair): Link | undefined {
   return a.table.links.find((link) => otherEnd(link, a.table) === b.table);
 }
 
+function isCorrelated(query: Query, subquery: Block): boolean {
+  const isInside = (block: Block | undefined): boolean => !!block && (block === subquery || isInside(block.outer));
+  const blocks = query.blocks.filter(isInside);
+  const own = new Set(blocks.flatMap(({ star, sources }) => [...star, ...sources.flatMap((each) => each.attributes)]));
+  const named = blocks.flatMap((block) => block.own("ColumnRef").flatMap((each) => block.lookUp(each) ?? []));
+  return named.some((attribute) => !own.has(attribute));
+}
+
 /** A count or a sum that is meant for each row of the outer query, and is the same for all. */
 export function uncorrelatedSubqueries(query: Query): Doubt[] {
   return query.blocks.flatMap((block) =>
     block.own("A_Expr", block.select.whereClause ?? []).flatMap(({ lexpr, rexpr }): Doubt[] => {
       const inner = block.subquery(as(lexpr, "SubLink")?.subselect);
-      if (
-        !inner ||
-        !as(rexpr, "A_Const") ||
-        query.uses.some((use) => use.block === inner && block.sources.includes(use.source))
-      )
-        return [];
+      if (!inner || !as(rexpr, "A_Const") || block.sources.length === 0 || isCorrelated(query, inner)) return [];
       const text =
         "A subquery gives the same figure for every row, since nothing ties it to the row. Add the condition that does.";
       const suggestions = block.sources.flatMap((outer) =>

@@ -1,136 +1,148 @@
 import { distance } from "fastest-levenshtein";
-import type { A_Const, A_Expr, Node } from "libpg-query";
-import { LONGEST_VALUE } from "../../schema/samples.js";
+import { LONGEST_VALUE, type Sample } from "../../schema/samples.js";
 import { fold, singular, wordsOf } from "../../schema/words.js";
-import { nameOf, operatorOf, withoutCasts } from "../../sql/expressions.js";
+import { operatorOf, withoutCasts } from "../../sql/expressions.js";
 import { parse } from "../../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../../sql/quote.js";
 import type { Splice } from "../../sql/text.js";
 import { as } from "../../sql/tree.js";
-import type { Block, BoundColumn } from "../block.js";
 import { type CheckContext, PROBE } from "../context.js";
 import { type Doubt, doubt, LIKELY } from "../doubt.js";
+import { everyFilterOf, type Filter, type Place, placeOf } from "../filters.js";
 import type { Query } from "../query.js";
 
-/** A comparison of a column, or of a value inside a JSON column, with a literal. */
-export interface Filter extends BoundColumn {
-  /** The keys that lead to the value inside the column. */
-  path: string[];
-  literal: A_Const;
-  value: string;
-  operator: "=" | "LIKE" | "ILIKE";
-}
-
 const MOST = { probes: 4, values: 2000, shown: 8 };
-
-export function filtersOf(block: Block): Filter[] {
-  return block.own("A_Expr").flatMap((test) => {
-    const { kind, lexpr, rexpr } = test;
-    const operator = kind === "AEXPR_LIKE" ? "LIKE" : kind === "AEXPR_ILIKE" ? "ILIKE" : "=";
-    if (operator === "=" && !/^(=|<>|@>)$/.test(operatorOf(test))) return [];
-    const [subject, other] = as(lexpr, "A_Const") ? [rexpr, lexpr] : [lexpr, rexpr];
-    const place = placeOf(block, subject);
-    const list = as(other, "List")?.items ?? as(other, "A_ArrayExpr")?.elements ?? [other];
-    return list.flatMap((node): Filter[] => {
-      const literal = as(withoutCasts(node), "A_Const");
-      const value = literal?.sval?.sval;
-      if (!place || !literal || !value) return [];
-      if (!isJson(subject, place)) return [{ ...place, literal, value, operator }];
-      return leavesOf(value, place.path).map((leaf) => ({ ...place, ...leaf, literal, operator }));
-    });
-  });
-}
-
-/** `prefs -> 'billing' ->> 'plan'` is the column `prefs`, with a path of two keys. */
-function placeOf(block: Block, node: Node | undefined): (BoundColumn & { path: string[] }) | undefined {
-  const [step, call] = [as(withoutCasts(node), "A_Expr"), as(node, "FuncCall")];
-  const keyOf = (key: Node | undefined): string | undefined => as(withoutCasts(key), "A_Const")?.sval?.sval;
-  const operator = step ? operatorOf(step) : "";
-  const [parent, keys] = /^->>?$/.test(operator)
-    ? [step?.lexpr, [keyOf(step?.rexpr)]]
-    : /^#>>?$/.test(operator)
-      ? [step?.lexpr, keyOf(step?.rexpr)?.match(/[^{},"]+/g) ?? [undefined]]
-      : /^jsonb?_extract_path_text$/.test(nameOf(call))
-        ? [call?.args?.[0], (call?.args ?? []).slice(1).map(keyOf)]
-        : [];
-  if (!parent || !keys) {
-    const bound = block.storedColumn(withoutCasts(node));
-    return bound && (as(node, "ColumnRef") || bound.column.family === "json") ? { ...bound, path: [] } : undefined;
-  }
-  const outer = placeOf(block, parent);
-  return outer && keys.every((key) => key !== undefined) ? { ...outer, path: [...outer.path, ...keys] } : undefined;
-}
-
-/** Whether the subject is JSON itself, so that its literal is JSON too. */
-function isJson(subject: Node | undefined, { column }: BoundColumn): boolean {
-  const step: A_Expr = as(withoutCasts(subject), "A_Expr") ?? {};
-  return column.family === "json" && !as(subject, "FuncCall") && !operatorOf(step).endsWith(">>");
-}
-
-/** The strings in a JSON document, each with its path. */
-function leavesOf(json: string, path: string[]): { path: string[]; value: string }[] {
-  const leaves = (part: unknown, at: string[]): ReturnType<typeof leavesOf> => {
-    if (typeof part === "string") return [{ path: at, value: part }];
-    const isObject = typeof part === "object" && part !== null && !Array.isArray(part);
-    return isObject ? Object.entries(part).flatMap(([key, inner]) => leaves(inner, [...at, key])) : [];
-  };
-  try {
-    return leaves(JSON.parse(json), path);
-  } catch {
-    return [];
-  }
-}
+/** Within this gap, two values are spellings of one. */
+const NEAR = 0.34;
 
 /** A filter on a value that no row holds. The database is asked only if the result is `empty`, or the samples hint at it. */
 export async function absentValues(context: CheckContext, query: Query, empty: boolean): Promise<Doubt[]> {
   const filters = query.blocks
-    .flatMap(filtersOf)
-    .filter(({ column, path }) => column.family === (path.length > 0 ? "json" : "text"))
-    .filter(({ table, column, path }) =>
-      [column, ...path.map((name) => ({ ...column, name, type: "text" }))].every((each) =>
-        context.privacy.isVisible(table, each),
-      ),
-    );
+    .flatMap(everyFilterOf)
+    .filter((filter) => filter.column.family === (filter.path.length > 0 ? "json" : "text") && isOpen(context, filter));
   const samples = await context.samples([...new Set(filters.map((filter) => filter.table))]);
-  const suspects = filters.filter(({ column, path, value, operator }) => {
-    const { values = [], category = false, keys } = samples.get(column) ?? {};
-    if (path.length > 0) return !keys?.get(String(path))?.includes(JSON.stringify(value));
-    if (values.includes(value)) return false;
-    return empty || (operator === "=" && (category || values.some((stored) => fold(stored) === fold(value))));
-  });
+  const suspects = filters.filter((filter) => mayBeAbsent(filter, samples.get(filter.column), empty));
   const doubts: Doubt[] = [];
   for (const filter of suspects.slice(0, MOST.probes)) {
-    const stored = await probe(context, filter);
-    if (!stored) continue;
-    const { table, operator, value } = filter;
+    const { table, column, operator, value, test } = filter;
+    const stored = await storedInstead(context, filter);
+    // `IN ('canceled', 'cancelled')` only makes sure.
+    const isSpelling = (other: Filter): boolean =>
+      other.test === test && !!stored?.includes(other.value) && gapBetween(value, other.value) <= NEAR;
+    if (!stored || (!/\d/.test(value) && filters.some(isSpelling))) continue;
     const nearest = nearestTo(value, stored);
-    const others = nearest.length > 0 ? ` The nearest stored values are ${nearest.map(quoteText).join(", ")}.` : "";
-    const text = `No row has ${table.ref}.${placeText(filter)} ${operator} ${quoteText(value)}.${others}`;
+    const others = listing("The nearest stored values are", nearest) || keysNear(filter, samples.get(column));
+    const text = `No row has ${underCalls(filter, `${table.ref}.${placeText(filter)}`)} ${operator} ${quoteText(value)}.${others}`;
     doubts.push(doubt(LIKELY, text, respelt(query, filter, nearest)));
   }
   return doubts;
 }
 
-function placeText({ column, path }: Filter): string {
-  return (
-    quoteName(column.name) + path.map((key, at) => (at < path.length - 1 ? "->" : "->>") + quoteText(key)).join("")
-  );
+/** A test for a key, a path or a part of a document, which no row passes. */
+export async function absentDocuments(context: CheckContext, query: Query): Promise<Doubt[]> {
+  const tests = query.blocks.flatMap((block) => {
+    const compared = everyFilterOf(block).map(({ test }) => test);
+    return block.own("A_Expr").flatMap((test) => {
+      const [operator, literal] = [operatorOf(test), as(withoutCasts(test.rexpr), "A_Const")?.sval?.sval];
+      const isSearch = test.kind === "AEXPR_OP" && /^(\?[|&]?|@[>?@])$/.test(operator) && !compared.includes(test);
+      const place = isSearch ? placeOf(block, test.lexpr) : undefined;
+      return literal && place?.isJson && isOpen(context, place)
+        ? { place, search: `${operator} ${quoteText(literal)}` }
+        : [];
+    });
+  });
+  const doubts: Doubt[] = [];
+  for (const { place, search } of tests.slice(0, MOST.probes)) {
+    const held = `EXISTS (SELECT FROM ${qualifiedName(place.table)} WHERE ${valueAt(place, "#>")}::jsonb ${search})`;
+    const text = `No row has ${place.table.ref}.${placeText(place, "->")} ${search}. Look at what the column holds, and test for that.`;
+    if ((await probe<boolean>(context, held)) === false) doubts.push(doubt(LIKELY, text));
+  }
+  return doubts;
+}
+
+/** A JSON key that is read, and that no row has. One that is compared, or has a COALESCE, is not judged here. */
+export async function absentKeys(context: CheckContext, query: Query): Promise<Doubt[]> {
+  const places = query.blocks.flatMap((block) => {
+    const compared = everyFilterOf(block).map(({ test }) => test);
+    const minded = block.own("A_Expr", [compared, block.own("CoalesceExpr")]);
+    const reads = block.own("A_Expr").filter((each) => operatorOf(each).endsWith(">>") && !minded.includes(each));
+    return reads.flatMap((A_Expr) => placeOf(block, { A_Expr }) ?? []).filter((place) => isOpen(context, place));
+  });
+  const samples = await context.samples([...new Set(places.map(({ table }) => table))]);
+  const suspects = places.filter(({ column, path }) => !samples.get(column)?.keys.has(String(path)));
+  const doubts: Doubt[] = [];
+  for (const place of suspects.slice(0, MOST.probes)) {
+    const held = `EXISTS (SELECT FROM ${qualifiedName(place.table)} WHERE ${valueAt(place, "#>")} IS NOT NULL)`;
+    const text = `No row has ${place.table.ref}.${placeText(place)}, so it is always NULL.${keysNear(place, samples.get(place.column))}`;
+    if ((await probe<boolean>(context, held)) === false) doubts.push(doubt(LIKELY, text));
+  }
+  return doubts;
+}
+
+/** A key of a JSON object is judged as a column of that name would be. */
+function isOpen({ privacy }: CheckContext, { table, column, path }: Place): boolean {
+  const keys = path.map((name) => ({ ...column, name, type: "text" }));
+  return [column, ...keys].every((each) => privacy.isVisible(table, each));
+}
+
+function mayBeAbsent(
+  { column, path, calls, value, operator }: Filter,
+  sample: Sample | undefined,
+  empty: boolean,
+): boolean {
+  const { values = [], category = false, keys } = sample ?? {};
+  if (path.length > 0) return calls.length > 0 || !keys?.get(String(path))?.includes(JSON.stringify(value));
+  // A value that a CHECK lists is spelt rightly, whether or not a row has it.
+  if (calls.length === 0 && (values.includes(value) || column.allowed?.includes(quoteText(value)))) return false;
+  return empty || (operator === "=" && (category || values.some((stored) => fold(stored) === fold(value))));
+}
+
+function keysNear({ column, path }: Place, sample: Sample | undefined): string {
+  return listing(`The keys of ${column.name} are`, nearestTo(String(path), [...(sample?.keys.keys() ?? [])]));
+}
+
+function listing(heading: string, values: string[]): string {
+  return values.length > 0 ? ` ${heading} ${values.map(quoteText).join(", ")}.` : "";
+}
+
+function placeText({ column, path }: Place, last = "->>"): string {
+  return quoteName(column.name) + path.map((key, at) => (at < path.length - 1 ? "->" : last) + quoteText(key)).join("");
+}
+
+/** Unlike `->`, these operators take a key for an array's index too. */
+function valueAt({ column, path }: Place, operator: "#>" | "#>>"): string {
+  return `(${quoteName(column.name)}${path.length > 0 ? ` ${operator} ARRAY[${path.map(quoteText)}]` : ""})`;
+}
+
+function underCalls({ calls }: Place, expression: string): string {
+  return calls.reduce((inner, call) => `${call}(${inner})`, expression);
 }
 
 /** Some of the stored values, or undefined if the filter's is among them, or that cannot be told quickly. */
-async function probe({ gateway, privacy }: CheckContext, filter: Filter): Promise<string[] | undefined> {
-  const [table, place, wanted] = [qualifiedName(filter.table), `(${placeText(filter)})`, quoteText(filter.value)];
-  const sql = `
-    SELECT json_build_object('probe', json_build_object(
+async function storedInstead(context: CheckContext, filter: Filter): Promise<string[] | undefined> {
+  const [table, wanted] = [qualifiedName(filter.table), quoteText(filter.value)];
+  const place = underCalls(filter, valueAt(filter, "#>>"));
+  const found = await probe<{ held: boolean; stored: string[] }>(
+    context,
+    `json_build_object(
       'held', EXISTS (SELECT FROM ${table} WHERE ${place} ${filter.operator} ${wanted}),
       'stored', ARRAY(
         SELECT value FROM (SELECT left(${place}::text, ${LONGEST_VALUE + 1}) AS value FROM ${table} LIMIT ${PROBE.rows}) s
         WHERE length(value) <= ${LONGEST_VALUE} ${filter.path.length > 0 ? "AND value !~ '^[[{]'" : ""} GROUP BY value
-        ORDER BY lower(left(value, 3)) = lower(left(${wanted}, 3)) DESC, count(*) DESC, value LIMIT ${MOST.values})))::text`;
+        ORDER BY lower(left(value, 3)) = lower(left(${wanted}, 3)) DESC, count(*) DESC, value LIMIT ${MOST.values}))`,
+  );
+  // Of what may not be sampled, only the value that was asked for is told, in the case that it is stored in.
+  const isClosed = filter.table.platform || filter.table.ofOthers;
+  const mayTell = (value: string): boolean =>
+    !context.privacy.holdsPrivateKey(value) && (!isClosed || value.toLowerCase() === filter.value.toLowerCase());
+  return found?.held ? undefined : found?.stored.filter(mayTell);
+}
+
+async function probe<T>({ gateway, privacy }: CheckContext, expression: string): Promise<T | undefined> {
+  const sql = `SELECT json_build_object('probe', ${expression})::text`;
   // A view's column, or a generated one, may be made of a private column.
   if ((await privacy.withheld(await parse(sql), ["probe"])).includes(true)) return undefined;
-  const probe = await gateway.hint<{ held: boolean; stored: string[] }>(sql, "probe", PROBE.timeoutMs);
-  return probe?.held ? undefined : probe?.stored.filter((value) => !privacy.holdsPrivateKey(value));
+  return gateway.hint<T>(sql, "probe", PROBE.timeoutMs);
 }
 
 /** The one stored value that the literal nearly is, or ILIKE where a pattern matches only in another case. */
@@ -141,7 +153,7 @@ function respelt({ text }: Query, { literal, value, operator }: Filter, nearest:
     return like && found && /^like$/i.test(like.text) ? [{ ...like, text: "ILIKE" }] : [];
   }
   const same = nearest.filter((stored) => stored.toLowerCase() === value.toLowerCase());
-  const [stored, other] = same.length > 0 ? same : nearest.filter((each) => gapBetween(value, each) <= 0.34);
+  const [stored, other] = same.length > 0 ? same : nearest.filter((each) => gapBetween(value, each) <= NEAR);
   const isWhole = literal.sval?.sval === value;
   return stored !== undefined && other === undefined && isWhole
     ? [{ ...text.span(literal.location), text: quoteText(stored) }]

@@ -3,8 +3,8 @@ import { fold } from "../../schema/words.js";
 import { quoteName, quoteText } from "../../sql/quote.js";
 import { insertion } from "../../sql/text.js";
 import { as, nameParts } from "../../sql/tree.js";
-import { filtersOf } from "../checks/values.js";
 import type { Rewrite } from "../doubt.js";
+import { filtersOf } from "../filters.js";
 import { joinHolding, rejoin } from "./joins.js";
 import { type Site, spanOf } from "./site.js";
 

@@ -1,6 +1,7 @@
 import type { Block } from "../../analysis/block.js";
-import { type Filter, filtersOf, gapBetween } from "../../analysis/checks/values.js";
+import { gapBetween } from "../../analysis/checks/values.js";
 import { type Doubt, GRAVE, LIKELY, type Rewrite, SLIGHT } from "../../analysis/doubt.js";
+import { type Filter, filtersOf } from "../../analysis/filters.js";
 import type { Query } from "../../analysis/query.js";
 import { spanOf } from "../../analysis/repair/site.js";
 import type { Match } from "../../schema/matches.js";
