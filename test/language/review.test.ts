@@ -78,6 +78,8 @@ test.each([
   ["Which boats have no trips?", "SELECT name FROM boats WHERE id NOT IN (SELECT boat_id FROM trips)"],
   ["What is the average length of boats in each port?", "SELECT ports.name, avg(length) FROM boats JOIN ports ON port_id = ports.id GROUP BY ports.name"],
   ["Which boats were launched in 2010?", "SELECT name FROM boats WHERE launch_date BETWEEN '2010-01-01' AND '2010-12-31'"],
+  ["Trips with the cargo salt", "SELECT count(*) FROM trips WHERE cargo = 'salt'"],
+  ["Show the longest boat of each rig.", "SELECT DISTINCT ON (rig) rig, name FROM boats ORDER BY rig, length DESC"],
   ["Wie viele Boote liegen in Bergen?", "SELECT count(*) FROM boats JOIN ports ON port_id = ports.id WHERE ports.name = 'Bergen'"],
 ])("a sound draft for %s runs as it is, with one model call and no warning", async (question, draft) => {
   expect(await askSmall(db, question, draft)).toMatchObject({ ran: [draft], warnings: [], usage: { calls: 1 } });

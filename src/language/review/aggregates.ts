@@ -53,6 +53,8 @@ const ACCOUNTS_FOR = {
 };
 
 export function unaskedAggregates({ given, isEnglish }: Question, query: Query): Doubt[] {
+  // "Orders in the last week" may ask for a list or for a figure.
+  if (!/\b(what|which|who|when|where|how|list|show|find|give|return|tell|name)\b/.test(given)) return [];
   // Beside a list of groups, a figure that was not asked for does no harm.
   const shown = query.top?.select.groupClause ? query.aggregates : [];
   return Object.entries(ACCOUNTS_FOR).flatMap(([name, cue]): Doubt[] => {

@@ -42,6 +42,8 @@ export function direction({ prose }: Question, query: Query): Doubt[] {
   const { order } = query.clauses();
   const first = as(query.top?.select.sortClause?.[0], "SortBy") as SortBy | undefined;
   const text = "The query takes things from the other end than the question asks for.";
+  // DISTINCT ON must sort by its own keys first.
+  if (Object.keys(query.top?.select.distinctClause?.[0] ?? {}).length > 0) return [];
   if (order && first && query.calls("min", "max").length === 0) {
     const key = query.text.until(query.text.span(order.start, 2).end, (word) =>
       /^(asc|desc|nulls|,|limit|offset|fetch|;)$/.test(word),
@@ -135,5 +137,6 @@ export function unaskedExtremes({ given, prose, isEnglish }: Question, query: Qu
     const mend: Rewrite = { splices: query.without(limit), why: text };
     return [{ weight: LIKELY, text, suggestions: [mend] }];
   }
-  return query.calls("min", "max").length > 0 ? [{ weight: LIKELY, text }] : [];
+  const picksRows = query.calls("min", "max").length > 0 && !/\/|\bcase\b/.test(query.outline);
+  return picksRows ? [{ weight: LIKELY, text }] : [];
 }
