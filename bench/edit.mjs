@@ -58,7 +58,7 @@ async function wideRows(rows, kilobytes) {
 }
 
 /** Each device has five rows in every partition. */
-async function cascade(partitions, most) {
+async function cascade(partitions) {
   const tables = `CREATE TABLE devices (id int PRIMARY KEY); INSERT INTO devices SELECT generate_series(1, 4);
     CREATE TABLE readings (device int REFERENCES devices ON DELETE CASCADE, day int, value int) PARTITION BY LIST (day)`;
   const parts = Array.from(
@@ -77,7 +77,7 @@ async function cascade(partitions, most) {
       () => psql(url, deletion()),
       () => write(url, deletion(), 5 * partitions + 1),
     );
-    reportRatio(`A cascade into ${figure(partitions)} partitions, over psql`, "ms", own, bare, most);
+    reportRatio(`A cascade into ${figure(partitions)} partitions, over psql`, "ms", own, bare, 15);
   });
 }
 
@@ -99,6 +99,6 @@ async function manyStatements(count) {
 await manyRows();
 await wideRows(scaled(500), 100);
 await wideRows(scaled(1000), 250);
-await cascade(scaled(730), 15);
-await cascade(scaled(5000), 15);
+await cascade(scaled(730));
+await cascade(scaled(5000));
 if (release) await manyStatements(scaled(100));

@@ -78,7 +78,12 @@ export function captureSql(
   const steps = effects.flatMap((cascade, index) =>
     cascade.foreignKey ? childRows(cascade, index, effects, catalogue) : [],
   );
-  const further = `UNION SELECT n.*, NULL::oid, NULL::tid FROM reached r, LATERAL (${unionOf(steps)}) n`;
+  // Each row that enters the lateral query restarts the scan of every partition in it, even if it is turned away there.
+  const causes = effects.flatMap((effect, at) =>
+    effects.some((other) => setsOff(effect, other, catalogue)) ? at : [],
+  );
+  const further = `UNION SELECT n.*, NULL::oid, NULL::tid FROM reached r, LATERAL (${unionOf(steps)}) n
+    WHERE r.effect = ANY ('{${causes}}')`;
   return `${withClause}
     SELECT * FROM (
       WITH RECURSIVE reached (effect, was, rel, tid) AS ((${seeds.join(" UNION ALL ")}) ${steps.length > 0 ? further : ""})
