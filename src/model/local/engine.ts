@@ -7,15 +7,14 @@ import { RUNTIME_VERSION, type Runtime } from "./runtime.js";
 import { write } from "./write.js";
 
 export const CONTEXT_TOKENS = 8192;
-/** A second, small context takes short requests, so that they do not push a long prompt out of the first. */
-const SIDE_TOKENS = 2048;
+/** A context is this much larger than its first request needs. Its memory is cleared when it is made, which is slow. */
+const SPARE_TOKENS = 768;
 const DEFAULT_REPLY_TOKENS = 512;
 const WORTH_SAVING_TOKENS = 256;
 const REMEMBERED_TOKENS = 1024;
 
 interface Slot {
-  size: number;
-  sequence?: LlamaContextSequence;
+  sequence?: LlamaContextSequence | undefined;
 }
 
 /** A loaded model, and what it has read so far. It takes one request at a time. */
@@ -23,8 +22,8 @@ export class Engine {
   readonly contextTokens: number;
   /** How many tokens are read at a time. */
   readonly #step: number;
-  /** The one used longest ago comes first. */
-  #slots: Slot[];
+  /** Two, so that a short request does not push a long prompt out. The one used longest ago comes first. */
+  #slots: Slot[] = [{}, {}];
   /** The latest replies, which the next often resembles. */
   #written: Token[] = [];
 
@@ -35,7 +34,6 @@ export class Engine {
   ) {
     this.contextTokens = Math.min(CONTEXT_TOKENS, model.trainContextSize);
     this.#step = model.gpuLayers > 0 ? 512 : 128;
-    this.#slots = [{ size: this.contextTokens }, { size: Math.min(SIDE_TOKENS, this.contextTokens) }];
   }
 
   static async load(runtime: Runtime, llama: Llama, path: string): Promise<Engine> {
@@ -94,13 +92,16 @@ export class Engine {
     return this.template.generateContextState({ chatHistory }).contextText.tokenize(this.model.tokenizer);
   }
 
-  /** Of the contexts that are large enough, the one that holds the stable prefix, or else the one idle longest. */
+  /** The context that holds the stable prefix, or else the one idle longest. One that is too small is made anew. */
   async #sequenceFor(stable: Token[], tokens: number): Promise<LlamaContextSequence> {
-    const fitting = this.#slots.filter(({ size }) => size >= tokens);
-    const holding = fitting.findLast(({ sequence }) => shared(sequence?.contextTokens ?? [], stable) === stable.length);
-    const slot = holding ?? (fitting[0] as Slot);
+    const holds = ({ sequence }: Slot): boolean => shared(sequence?.contextTokens ?? [], stable) === stable.length;
+    const slot = this.#slots.findLast(holds) ?? (this.#slots[0] as Slot);
     this.#slots = [...this.#slots.filter((other) => other !== slot), slot];
-    slot.sequence ??= await this.#newSequence(slot.size);
+    if (slot.sequence && slot.sequence.contextSize < tokens) {
+      await slot.sequence.context.dispose();
+      slot.sequence = undefined;
+    }
+    slot.sequence ??= await this.#newSequence(Math.min(this.contextTokens, tokens + SPARE_TOKENS));
     return slot.sequence;
   }
 

@@ -57,6 +57,13 @@ describe.skipIf(lacks(files, "huggingface.co"))("SmolLM2-135M", () => {
     return read;
   }
 
+  it("answers a request that outgrows its context as it does a short one", async () => {
+    const padding = { role: "user", text: "Think of Europe. ".repeat(300) };
+    const messages = [padding, { role: "assistant", text: "Yes." }, ...capital.messages];
+    for (const request of [capital, { ...capital, messages }])
+      expect((await model.reply(request)).text).toContain("Paris");
+  });
+
   it("goes on from its beginning to a stop string, and streams that", async () => {
     const { pieces, onText } = listen();
     const reply = await model.reply({ ...capital, onText });
