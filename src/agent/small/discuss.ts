@@ -1,4 +1,4 @@
-import { LIKELY } from "../../analysis/doubt.js";
+import { GRAVE } from "../../analysis/doubt.js";
 import { goesOn } from "../../language/review/follow-up.js";
 import { declining, vocabularyOf } from "../../language/vocabulary.js";
 import { requireSnapshot } from "../context.js";
@@ -45,7 +45,7 @@ export async function discuss(drafting: Drafting): Promise<Outcome> {
   }
 
   // The model has heard the doubts and stood by its query, so those that rest on English alone must be strong.
-  const standing = chosen?.doubts.filter(({ weight, isFact }) => isFact || weight >= LIKELY) ?? [];
+  const standing = chosen?.doubts.filter(({ weight, isFact }) => isFact || weight >= GRAVE) ?? [];
   const guesses =
     chosen?.repairs.filter(({ guessed }) => guessed).map(({ why }) => `The query was mended by a guess. ${why}`) ?? [];
   return { chosen, warnings: [...new Set([...standing.map(({ text }) => text), ...guesses])] };

@@ -136,6 +136,15 @@ describe("a statement that the server accepts", () => {
     },
   );
 
+  test("has no warning for a lighter doubt on English that a remote model has heard and dismissed", async () => {
+    const { requests, warnings } = await askRemote(
+      db,
+      "How many boats are big?",
+      "SELECT count(*) FROM boats WHERE length > 14",
+    );
+    expect([requests[1].messages.at(-1)?.text, warnings]).toEqual([expect.stringContaining("tests for 14"), []]);
+  });
+
   test("stands if what a remote model writes next does not run", async () => {
     expect(await askRemote(db, QUESTION, DRAFT, "SELECT FROM WHERE")).toMatchObject({ queries: [DRAFT], warnings });
   });
