@@ -102,7 +102,7 @@ describe.skipIf(lacksServer())("with triggers", () => {
     await box.reset(`${TABLES} UPDATE teams SET by = current_user;
       CREATE TABLE log (port int, who text, second bigint, pid int DEFAULT pg_backend_pid());
       ${trigger("AFTER UPDATE ON teams", record)} ${trigger("BEFORE UPDATE ON teams", "NEW.by = current_user; RETURN NEW", "sign")}
-      DO $$ BEGIN CREATE ROLE second_person SUPERUSER; EXCEPTION WHEN duplicate_object THEN END $$`);
+      DO $$ BEGIN CREATE ROLE second_person SUPERUSER; EXCEPTION WHEN duplicate_object OR unique_violation THEN END $$`);
     const sql = "UPDATE teams SET name = 'Cedar' WHERE id = 1";
     const { proposalId, warnings } = await edit(box.db, { sql }, { propose: true });
     expect(warnings[0]).toMatch(/^Made anew.*: log.pid, (log.port, )?log.second, log.who\.$/);
