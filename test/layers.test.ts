@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { expect, test } from "vitest";
 
 const DOWNWARD =
-  "cli mcp eval app agent render language edit analysis privacy notes schema model store config demo gateway attachments sql files";
+  "cli mcp eval app agent render language edit advice analysis privacy notes schema model store config demo gateway attachments sql files";
 const IMPORT = /(?:(?:import|export) (type )?[^;"]*from |import\()"(\.[^"]+)\.js"/g;
 
 const files = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
