@@ -15,7 +15,7 @@ test.each([
   ["pie", "Pie chart", "2024-01: 3 (75.0%)"],
   ["scatter", "Scatter plot: paid by orders", "2024-01 (3, 10.50)"],
 ] as const)("one result can be drawn as a %s chart", (kind, name, mark) => {
-  const [svg] = chartsFor(MONTHS, kind).charts.flatMap(toSvgs);
+  const [svg] = chartsFor(MONTHS, kind).charts.flatMap((chart) => toSvgs(chart));
   expect(svg).toContain(`aria-label="${name}`);
   expect(svg).toContain(mark);
 });
@@ -54,7 +54,11 @@ test("whatever the numbers, a chart fits the screen and has only finite coordina
       const result = rows("k, a:number, b:number", ...cells);
       const lines = (renderChart(result, { width, color: false }, kind) as string).split("\n");
       expect(lines.filter((line) => stringWidth(line) > width || line.includes("\x1b"))).toEqual([]);
-      expect(chartsFor(result, kind).charts.flatMap(toSvgs).join()).not.toMatch(/="[^"]*(NaN|Infinity)/);
+      expect(
+        chartsFor(result, kind)
+          .charts.flatMap((chart) => toSvgs(chart))
+          .join(),
+      ).not.toMatch(/="[^"]*(NaN|Infinity)/);
     }),
     { numRuns: 300 },
   );
