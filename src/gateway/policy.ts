@@ -32,6 +32,7 @@ const SERVER_FILE_VIEWS = new Set(["pg_hba_file_rules", "pg_ident_file_mappings"
 /** Layer 1, the part that needs no catalogue. */
 export function checkKinds(statement: Statement, policy: Policy): void {
   if (policy.savepoints && as(statement.tree, "TransactionStmt")?.savepoint_name) return;
+  if (policy === OWN && onlyEnablesRowSecurity(statement)) return;
   for (const [field] of walk(statement.tree)) {
     if (/^[A-Z]\w*Stmt$/.test(field) && !policy.kinds.has(field)) {
       throw new SqlSafetyError("statement_refused", `${wordsFor(field)} is refused: ${policy.allows}.`);
@@ -48,6 +49,12 @@ export function checkKinds(statement: Statement, policy: Policy): void {
       throw new SqlSafetyError("function_refused", `${relname} is refused: it reads the server's files.`);
     }
   }
+}
+
+/** The one ALTER that pgtalk sends, for a table of its store. */
+function onlyEnablesRowSecurity({ tree }: Statement): boolean {
+  const changes = as(tree, "AlterTableStmt")?.cmds ?? [];
+  return changes.length === 1 && as(changes[0], "AlterTableCmd")?.subtype === "AT_EnableRowSecurity";
 }
 
 const WORDS: Record<string, string> = {

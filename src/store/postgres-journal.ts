@@ -1,11 +1,10 @@
-import { SqlExecutionError, StorageError } from "../errors.js";
+import { StorageError } from "../errors.js";
 import { type JournalBackend, type JournalStore, journalOn, type Subject } from "./journal.js";
-import type { Tables } from "./postgres-tables.js";
+import { NO_TABLE, type Tables, withAdvice } from "./postgres-tables.js";
 
 const PAGE = 50;
 /** A body is written as its edit runs, so a slow statement of the edit is a pause in this transaction. */
 const BODY_TIMEOUT_MS = 3_600_000;
-const [NO_TABLE, NO_RIGHT] = ["42P01", "42501"];
 
 /** A row for each header, and for each part of a body. */
 export function postgresJournal(tables: Tables, subject: Subject): JournalStore {
@@ -67,10 +66,4 @@ export function postgresJournal(tables: Tables, subject: Subject): JournalStore 
     },
   };
   return journalOn(backend, subject);
-}
-
-function withAdvice(cause: unknown): never {
-  if (!(cause instanceof SqlExecutionError && [NO_TABLE, NO_RIGHT].includes(cause.sqlstate ?? ""))) throw cause;
-  const advice = "Have the store's owner run pgtalk doctor on it, and grant this role the tables in the schema pgtalk.";
-  throw new StorageError("store_failed", `${cause.message}. ${advice}`, { cause });
 }

@@ -1,5 +1,6 @@
 import { fileJournal } from "./file-journal.js";
 import type { EntryKey, JournalStore, StoredHeader } from "./journal.js";
+import { postgresDocuments } from "./postgres-documents.js";
 import { postgresJournal } from "./postgres-journal.js";
 import { postgresSessions } from "./postgres-sessions.js";
 import { openTables } from "./postgres-tables.js";
@@ -11,6 +12,7 @@ export async function postgresStore(connection: string): Promise<Store> {
     ...postgresSessions(tables),
     journal: withLocalEntries(postgresJournal(tables, "journal"), fileJournal()),
     proposals: postgresJournal(tables, "proposals"),
+    documents: postgresDocuments(tables),
   };
 }
 

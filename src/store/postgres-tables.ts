@@ -29,12 +29,27 @@ const BODIES = `
   lines text NOT NULL,
   PRIMARY KEY (id, at, part)`;
 
+const DOCUMENTS = `
+  kind text NOT NULL,
+  scope_key text NOT NULL,
+  name_key text NOT NULL,
+  expires_at timestamptz NOT NULL,
+  record text NOT NULL,
+  PRIMARY KEY (kind, scope_key, name_key)`;
+
+// With no policy, only the owner sees a row: a grant on all the schema's tables must not give away the key to every login.
+const SEAL = "ALTER TABLE pgtalk.server_documents ENABLE ROW LEVEL SECURITY";
+
+export const [NO_TABLE, NO_RIGHT] = ["42P01", "42501"];
+
 const COLUMNS = {
   turns: TURNS,
   journal: HEADERS,
   journal_bodies: BODIES,
   proposals: HEADERS,
   proposals_bodies: BODIES,
+  documents: DOCUMENTS,
+  server_documents: DOCUMENTS,
 };
 
 const SURVEY = `
@@ -93,5 +108,12 @@ async function createMissing(tx: Transaction): Promise<void> {
     { sql: "SELECT pg_advisory_xact_lock(hashtext('pgtalk.turns'))" },
     ...(schema ? [] : [{ sql: "CREATE SCHEMA IF NOT EXISTS pgtalk" }]),
     ...missing.map(([name, columns]) => ({ sql: `CREATE TABLE IF NOT EXISTS pgtalk.${name} (${columns})` })),
+    ...(present.includes("server_documents") ? [] : [{ sql: SEAL }]),
   );
+}
+
+export function withAdvice(cause: unknown): never {
+  if (!(cause instanceof SqlExecutionError && [NO_TABLE, NO_RIGHT].includes(cause.sqlstate ?? ""))) throw cause;
+  const advice = "Have the store's owner run pgtalk doctor on it, and grant this role the tables in the schema pgtalk.";
+  throw new StorageError("store_failed", `${cause.message}. ${advice}`, { cause });
 }

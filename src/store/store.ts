@@ -1,3 +1,4 @@
+import type { Documents } from "./documents.js";
 import type { JournalStore } from "./journal.js";
 import type { Turn } from "./turn.js";
 
@@ -36,4 +37,6 @@ export interface Store extends SessionStore {
   readonly journal: JournalStore;
   /** @internal */
   readonly proposals: JournalStore;
+  /** @internal */
+  readonly documents: Documents;
 }
