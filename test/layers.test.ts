@@ -3,7 +3,7 @@ import { join, sep } from "node:path";
 import { expect, test } from "vitest";
 
 const DOWNWARD =
-  "cli mcp eval app agent render language edit advice analysis privacy notes schema model store config demo gateway attachments sql files";
+  "cli server mcp eval app agent render language edit advice analysis privacy notes schema model store config demo gateway attachments sql files";
 const IMPORT = /(?:(?:import|export) (type )?[^;"]*from |import\()"(\.[^"]+)\.js"/g;
 
 const files = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
@@ -34,9 +34,9 @@ test("no file imports itself by way of others, not even for a type", () => {
   expect(files.flatMap((file) => circlesFrom(file, []))).toEqual([]);
 });
 
-test("the CLI and the MCP server reach the database and the model only through app/", () => {
-  const direct = imports.filter(({ from, isType }) => /^(cli|mcp)$/.test(folderOf(from)) && !isType);
-  const plain = /^(cli|mcp|eval|app|render|config|files|notes|store|)$/;
+test("the CLI, the web server and the MCP server reach the database and the model only through app/", () => {
+  const direct = imports.filter(({ from, isType }) => /^(cli|server|mcp)$/.test(folderOf(from)) && !isType);
+  const plain = /^(cli|server|mcp|eval|app|render|config|files|notes|store|)$/;
   const formats = [join("gateway", "rows.ts"), join("gateway", "connection", "connection-string.ts")];
   expect(direct.filter(({ to }) => !plain.test(folderOf(to)) && !formats.includes(to))).toEqual([]);
 });

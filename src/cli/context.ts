@@ -36,9 +36,10 @@ export interface Invocation {
   signal: AbortSignal;
 }
 
-export async function contextOf({ flags, ...given }: Invocation): Promise<Context> {
+/** A command that is `longLived` gives up a faster start for code that V8 optimises. */
+export async function contextOf({ flags, ...given }: Invocation, { longLived = false } = {}): Promise<Context> {
   const settings = await loadSettings(flags);
-  if (settings.dbUrl !== undefined) await warmUp();
+  if (settings.dbUrl !== undefined && !longLived) await warmUp();
   return {
     ...given,
     settings,

@@ -3,7 +3,7 @@ import { Session } from "../app/session.js";
 import type { Settings } from "../config/settings.js";
 import { ConnectionError, UsageError } from "../errors.js";
 import type { Database } from "../gateway/database.js";
-import type { SessionStore } from "../store/store.js";
+import type { Store } from "../store/store.js";
 import type { Context } from "./context.js";
 import type { AskPassword } from "./password.js";
 import { showStatus } from "./screen.js";
@@ -30,10 +30,7 @@ export async function withDatabase<T>(context: Context, work: (database: Databas
   }
 }
 
-export async function withStore<T>(
-  { settings, askPassword }: Context,
-  work: (store: SessionStore) => Promise<T>,
-): Promise<T> {
+export async function withStore<T>({ settings, askPassword }: Context, work: (store: Store) => Promise<T>): Promise<T> {
   const store = await openWithPassword(settings.store, askPassword, (await import("../store/open.js")).openStore);
   try {
     return await work(store);

@@ -1,6 +1,9 @@
 import { EditError, messageOf, PgtalkError, SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import { printJson, tell } from "./screen.js";
 
+/** How long an interrupted command has to cancel its statement and close its connections. A server takes longer. */
+export const grace = { ms: 5000 };
+
 /** The reason of a signal that stops a command: Ctrl-C, or the end of whoever reads its output. */
 export class Interrupted extends PgtalkError {
   constructor(code: "interrupted" | "reader_gone" = "interrupted", message = "Interrupted.") {

@@ -1,9 +1,6 @@
 #!/usr/bin/env node
-import { Interrupted, reportFailure } from "./failure.js";
+import { grace, Interrupted, reportFailure } from "./failure.js";
 import { runProgram } from "./program.js";
-
-/** How long an interrupted command has to cancel its statement and close its connections. */
-const GRACE_MS = 5000;
 
 const argv = process.argv.slice(2);
 const stop = new AbortController();
@@ -11,7 +8,7 @@ const stop = new AbortController();
 function interrupt(): void {
   stop.abort(new Interrupted());
   // Not on a second signal: npx passes on the one that the terminal has already sent.
-  setTimeout(() => process.exit(130), GRACE_MS).unref();
+  setTimeout(() => process.exit(process.exitCode ?? 130), grace.ms).unref();
 }
 
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, interrupt);

@@ -100,6 +100,19 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .command("mcp")
     .description("serve the read tools to an MCP client, over stdio")
     .action(() => run(async (context) => (await import("./commands/mcp.js")).mcp(context, program.version() ?? "")));
+  program
+    .command("serve")
+    .description("serve the web app and the HTTP API")
+    .option("--host <address>", "listen on this address (default: 127.0.0.1)")
+    .option("--port <n>", "listen on this port; 0 takes a free one (default: 7432)")
+    .option("--login <kind>", "who gets in: token, postgres or oidc (default: token)")
+    .option("--allow-edits", "let people propose, apply and undo edits")
+    .option("--approval", "someone other than its author must apply an edit")
+    .action((flags) =>
+      start(async (invocation) =>
+        (await import("./commands/serve.js")).serve(invocation, flags, program.version() ?? ""),
+      ),
+    );
 
   const stored = () => import("./commands/sessions.js");
   const sessions = program.command("sessions").description("list, show, delete or export saved chats");
