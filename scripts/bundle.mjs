@@ -3,6 +3,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "rolldown";
+import { buildPages } from "./web.mjs";
 
 const manifestOf = (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
 const { dependencies, peerDependencies } = manifestOf(".");
@@ -30,7 +31,8 @@ const { output } = await build({
   },
 });
 
-const copied = output.flatMap(({ moduleIds = [] }) => moduleIds).map((path) => path.replaceAll("\\", "/"));
+const bundled = [...output.flatMap(({ moduleIds = [] }) => moduleIds), ...(await buildPages())];
+const copied = bundled.map((path) => path.replaceAll("\\", "/"));
 const folders = new Set(copied.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 const packages = [...folders].sort().map((folder) => {
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));

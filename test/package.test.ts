@@ -11,7 +11,7 @@ const project = join(process.env.PGTALK_HOME as string, "project");
 const installed = join(project, "node_modules", "pgtalk");
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const shipped = (path: string) =>
-  !path.endsWith(".js") || manifest.files.includes(path) || path.startsWith("dist/chunks/");
+  !path.endsWith(".js") || manifest.files.includes(path) || /^dist\/(chunks|web)\//.test(path);
 cpSync("dist", join(installed, "dist"), { recursive: true, filter: (path) => shipped(path.replaceAll("\\", "/")) });
 cpSync("package.json", join(installed, "package.json"));
 for (const name of [...Object.keys(manifest.dependencies), "@types/node", "ai-sdk-provider-4"]) {

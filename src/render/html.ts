@@ -3,10 +3,10 @@ import type { Cell, Kind } from "../gateway/rows.js";
 import { type ChartKind, requestedChart } from "../language/chart-request.js";
 import { type Result, type Turn, titleOf } from "../store/turn.js";
 import { cellText, rowCount } from "./cells.js";
-import { sqlTokens } from "./highlight.js";
 import { STYLE } from "./html-style.js";
 import { markupText as text } from "./markup.js";
 import { chartsFor } from "./requested-chart.js";
+import { sqlTokens } from "./sql-tokens.js";
 import { toSvgs } from "./svg-chart.js";
 
 /** Text longer than this may break anywhere, so that it cannot push the other columns out of sight. */

@@ -1,17 +1,8 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { toHtml } from "../../src/render/html.js";
-import { lacks } from "../support/needs.js";
+import { executablePath, lacksChromium } from "../support/browser.js";
 import { day, rows, turn } from "./samples.js";
-
-const executablePath =
-  process.env.TEST_CHROMIUM ??
-  (process.env.PATH ?? "")
-    .split(delimiter)
-    .flatMap((folder) => ["chromium", "chromium-browser", "google-chrome"].map((name) => join(folder, name)))
-    .find(existsSync);
 
 const report = (result) => toHtml([turn({ results: [{ sql: "SELECT 1", ...result }] })], "Report");
 
@@ -26,7 +17,7 @@ test("a chart is the same in every time zone", async () => {
   expect(labels).toEqual(Array(2).fill(["2024-02-29", "2024-03-01"]));
 });
 
-describe.skipIf(lacks(executablePath, "Chromium: put it on PATH, or set TEST_CHROMIUM"))("in a browser", () => {
+describe.skipIf(lacksChromium())("in a browser", () => {
   let browser;
   beforeAll(async () => {
     browser = await chromium.launch({ executablePath });

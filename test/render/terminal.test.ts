@@ -1,7 +1,8 @@
 import { stripVTControlCharacters } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { foldSql, highlightSql, sqlTokens } from "../../src/render/highlight.js";
+import { foldSql, highlightSql } from "../../src/render/highlight.js";
+import { sqlTokens } from "../../src/render/sql-tokens.js";
 import { paint, safeLine, safeText } from "../../src/render/terminal.js";
 import { plain, textOf } from "./samples.js";
 

@@ -2,7 +2,7 @@ import { type ModelOutline, outlineModel } from "../../app/model.js";
 import { showSchema } from "../../app/schema.js";
 import { Session } from "../../app/session.js";
 import { PgtalkError } from "../../errors.js";
-import { sqlTokens } from "../../render/highlight.js";
+import { sqlTokens } from "../../render/sql-tokens.js";
 import { type Context, modelOptions, queryOptions } from "../context.js";
 import { withDatabase } from "../database.js";
 import { counted, print, printJson, prose, screenOf, showStatus, tell } from "../screen.js";

@@ -1,0 +1,26 @@
+import type { ComponentType } from "preact";
+import type { Me } from "./me.js";
+import type { IconName } from "./ui/icon.js";
+
+export interface PageProps {
+  /** The decoded segments after the page's own: `["late orders"]` at /reports/late%20orders. */
+  rest: string[];
+}
+
+export interface PageEntry {
+  /** One segment. The page also gets every address under it. */
+  path: string;
+  label: string;
+  icon: IconName;
+  load: () => Promise<ComponentType<PageProps>>;
+  /** Whether the navigation lists it. By default it does. */
+  listed?: (me: Me) => boolean;
+}
+
+/** Every page but the chat, in the order of the navigation. Each is a chunk that loads when it is first opened. */
+export const PAGES: PageEntry[] = [
+  // Schema
+  // Reports
+  // Edits
+  // Health
+];

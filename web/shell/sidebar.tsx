@@ -1,0 +1,47 @@
+import type { VNode } from "preact";
+import { useMe } from "../me.js";
+import { PAGES } from "../pages.js";
+import { segmentsOf, useAddress } from "../router.js";
+import { IconButton } from "../ui/button.js";
+import { Icon, type IconName, Logo } from "../ui/icon.js";
+import { AccountMenu } from "./account-menu.js";
+
+export function Brand(): VNode {
+  const { database } = useMe();
+  return (
+    <div class="brand">
+      <Logo />
+      <strong>pgtalk</strong>
+      <span class="truncate muted small" title={database}>
+        {database}
+      </span>
+    </div>
+  );
+}
+
+/** `onClose` is given when it is in the drawer. */
+export function Sidebar({ onClose }: { onClose?: () => void }): VNode {
+  const me = useMe();
+  const here = `/${segmentsOf(useAddress().path)[0] ?? ""}`;
+  const link = ({ path, label, icon }: { path: string; label: string; icon: IconName }): VNode => (
+    <a key={path} class="nav-link" href={path} aria-current={path === here ? "page" : undefined}>
+      <Icon name={icon} size={18} />
+      {label}
+    </a>
+  );
+  return (
+    <aside class="sidebar" aria-label="Sidebar">
+      <div class="sidebar-head">
+        <Brand />
+        {onClose && <IconButton icon="close" label="Close navigation" onClick={onClose} />}
+      </div>
+      <nav aria-label="Pages">
+        {link({ path: "/", label: "New chat", icon: "plus" })}
+        {PAGES.filter(({ listed }) => listed?.(me) ?? true).map(link)}
+      </nav>
+      <div class="sidebar-foot">
+        <AccountMenu />
+      </div>
+    </aside>
+  );
+}
