@@ -5,7 +5,7 @@ const agents = new Map<string, ProxyAgent>();
 export function fetchThrough(proxy: URL, address: string | URL, init?: RequestInit): Promise<Response> {
   const dispatcher = agents.get(proxy.href) ?? agentFor(proxy);
   agents.set(proxy.href, dispatcher);
-  return fetch(address, { ...(init as object), dispatcher }) as Promise<Response>;
+  return fetch(address, { ...(init as object), dispatcher }) as Promise<unknown> as Promise<Response>;
 }
 
 function agentFor(proxy: URL): ProxyAgent {

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { Readable } from "node:stream";
 import { text } from "node:stream/consumers";
+import type { ReadableStream } from "node:stream/web";
 import { UsageError } from "../../errors.js";
 import { proxiedFetch, proxyFor } from "../proxy.js";
 import { brokenOff, Refusal, refusalOf } from "./faults.js";
@@ -87,7 +88,7 @@ async function sendByProxy(url: URL, request: HttpRequest): Promise<HttpResponse
     status,
     statusText,
     headers: Object.fromEntries(headers),
-    body: body ? Readable.fromWeb(body) : Readable.from([]),
+    body: body ? Readable.fromWeb(body as ReadableStream) : Readable.from([]),
   };
 }
 
