@@ -1,0 +1,7 @@
+import type { Gateway } from "../gateway/gateway.js";
+
+/** The rows of a query of the catalogue or the statistics, as objects. JSON gives an `oid` as text, unless it is cast. */
+export function readRows<Row>(gateway: Gateway, sql: string): Promise<Row[]> {
+  const json = "pg_catalog.json_build_object('rows', coalesce(pg_catalog.json_agg(found), '[]'))::text";
+  return gateway.catalogue<Row[]>(`SELECT ${json} FROM (${sql}) found`, "rows");
+}
