@@ -1,4 +1,5 @@
 import type { Database } from "../gateway/database.js";
+import { resolveLimits } from "../gateway/limits.js";
 import type { ScopeOptions } from "../gateway/scope.js";
 import type { Store } from "../store/store.js";
 import type { EditOptions } from "./edit-review.js";
@@ -24,6 +25,8 @@ export interface Identity extends Pick<ScopeOptions, "role" | "settings"> {
   name: string;
   /** Their own connections, where they log in as a database role. */
   database?: Database | undefined;
+  /** Their role's own `statement_timeout`. It holds where it is the shorter. */
+  timeoutMs?: number | undefined;
 }
 
 /** All that a request may add to the workspace's options. */
@@ -39,7 +42,7 @@ export class Caller {
 
   constructor(
     readonly workspace: Workspace,
-    { id, name, database, role, settings }: Identity,
+    { id, name, database, role, settings, timeoutMs }: Identity,
   ) {
     const shared = workspace.options;
     const connections = database ?? workspace.database;
@@ -48,6 +51,7 @@ export class Caller {
     this.name = name;
     this.database = connections;
     this.options = { ...shared, role: role ?? shared.role, settings: { ...shared.settings, ...settings } };
+    if (timeoutMs) this.options.timeoutMs = Math.min(timeoutMs, resolveLimits(shared).timeoutMs);
   }
 
   /** A session that saves no turn. It has the store, for edits and proposals. */

@@ -20,6 +20,11 @@ import { type ConversationOptions, OPTION_NAMES, type Options } from "./options.
 /** A `Database` is one database for life, so its conversations share its caches. A `QueryFn` need not be. */
 const caches = new WeakMap<object, SchemaCaches>();
 
+/** Has a `Database` keep its schema and samples there, as one of many that share a limit. */
+export function useCaches(database: DataSource, held: SchemaCaches): void {
+  caches.set(database, held);
+}
+
 /** Who acts, on which database, and the turns so far. Everything in `app/` that a person can do takes one. */
 export class Session {
   readonly model = new SessionModel();

@@ -48,7 +48,11 @@ export async function connect(connection?: string, options: { signal?: AbortSign
 
 /** @internal */
 export async function openDatabase(endpoint: Endpoint, signal?: AbortSignal): Promise<Database> {
-  const driver = await ownedDriver(endpoint, signal);
+  return databaseOn(await ownedDriver(endpoint, signal));
+}
+
+/** @internal */
+export function databaseOn(driver: OwnedDriver): Database {
   const database: Database = {
     async query(sql, options) {
       checkOptionNames(options, GATEWAY_OPTIONS);

@@ -1,5 +1,6 @@
 import { SqlExecutionError, UsageError } from "../errors.js";
 import type { Endpoint } from "./connection/endpoint.js";
+import type { ConnectionLimit } from "./connection-limit.js";
 import type { Command, OwnedDriver } from "./driver.js";
 import { tooLarge } from "./failure.js";
 import { type Bounds, LOCK_TIMEOUT_MS } from "./limits.js";
@@ -48,19 +49,28 @@ async function rollBack(wire: Wire, bounds: Bounds): Promise<void> {
   if (wire.sound) await wire.send([ROLLBACK], { ...bounds, signal: undefined }).catch(() => wire.destroy());
 }
 
-/** The driver for connections that pgtalk itself opens. */
+/** The driver for connections that pgtalk itself opens. It opens the first at once, so that a fault shows early. */
 export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Promise<OwnedDriver> {
   const pool = new Pool(endpoint);
-  const withDefaults = ({ scope, ...bounds }: Bounds): Bounds => ({
-    ...bounds,
-    scope: { ...scope, settings: { ...endpoint.settings, ...scope.settings } },
-  });
   try {
     await pool.lend(async () => {}, signal);
   } catch (error) {
     await pool.close();
     throw error;
   }
+  return driverOn(pool, endpoint);
+}
+
+/** The driver for one of many people, whose connections share a limit. It opens none until it has a statement. */
+export function sharingDriver(endpoint: Endpoint, limit: ConnectionLimit): OwnedDriver {
+  return driverOn(new Pool(endpoint, limit), endpoint);
+}
+
+function driverOn(pool: Pool, endpoint: Endpoint): OwnedDriver {
+  const withDefaults = ({ scope, ...bounds }: Bounds): Bounds => ({
+    ...bounds,
+    scope: { ...scope, settings: { ...endpoint.settings, ...scope.settings } },
+  });
   return {
     kind: "owned",
     label: endpoint.label,

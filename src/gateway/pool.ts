@@ -1,18 +1,22 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { ConnectionError } from "../errors.js";
 import type { Endpoint } from "./connection/endpoint.js";
+import type { ConnectionLimit } from "./connection-limit.js";
 import { Wire } from "./wire.js";
 
 /** Lends connections. It is not pg's pool, since opening one as libpq does may take several attempts. */
 export class Pool {
   readonly #endpoint: Endpoint;
   readonly #limit: LimitFunction;
+  readonly #shared: ConnectionLimit | undefined;
   readonly #idle: Wire[] = [];
   readonly #loans = new Set<Promise<unknown>>();
   #closed = false;
 
-  constructor(endpoint: Endpoint) {
+  /** With a `shared` limit, a loan waits its turn among those of other pools too, and idle connections close. */
+  constructor(endpoint: Endpoint, shared?: ConnectionLimit) {
     this.#endpoint = endpoint;
+    this.#shared = shared;
     this.#limit = pLimit(endpoint.capacity);
   }
 
@@ -24,10 +28,12 @@ export class Pool {
       // While it waits its turn an abort rejects at once; after that, only when the server has been told.
       const leaveQueue = (): void => reject(signal?.reason);
       signal?.addEventListener("abort", leaveQueue);
-      const loan = this.#limit(() => {
+      const start = (): Promise<T> => {
         signal?.removeEventListener("abort", leaveQueue);
         return this.#use(work, signal);
-      }).then(resolve, reject);
+      };
+      const shared = this.#shared;
+      const loan = this.#limit(shared ? () => shared.inTurn(start) : start).then(resolve, reject);
       this.#loans.add(loan);
       loan.finally(() => this.#loans.delete(loan));
     });
@@ -45,6 +51,7 @@ export class Pool {
     for (;;) {
       signal?.throwIfAborted();
       const reused = this.#idle.pop();
+      if (reused) this.#shared?.wake(reused);
       if (reused && !reused.sound) continue;
       const wire = reused ?? new Wire(await this.#endpoint.open(signal));
       const answered = wire.answered;
@@ -59,6 +66,7 @@ export class Pool {
         if (wire.sound) {
           wire.hold(false);
           this.#idle.push(wire);
+          if (this.#shared) await this.#shared.rest(wire);
         }
       }
     }

@@ -16,6 +16,7 @@ export class Wire {
   sound = true;
   /** How many commands the server has answered. */
   answered = 0;
+  readonly openedAt = performance.now();
   readonly #link: Link;
   readonly #socket: Socket;
 

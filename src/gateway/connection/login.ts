@@ -12,6 +12,9 @@ export async function logIn(socket: Socket, server: Server, settings: Settings):
   let proven = false;
 
   const checkMethod = (): void => {
+    if (settings.needsPassword && method === "none") {
+      throw refused("the server asks this role for no password. Have pg_hba.conf ask for one, as with scram-sha-256.");
+    }
     if (settings.channelBinding === "require" && !bound) {
       throw refused("channel_binding=require needs TLS and a SCRAM password, and the server did not use both.");
     }

@@ -14,7 +14,10 @@ export async function serverEndpoint(
   connection: string | undefined,
   env: Environment = process.env,
 ): Promise<Endpoint> {
-  const settings = await readSettings(connection ?? "", env);
+  return endpointOf(await readSettings(connection ?? "", env));
+}
+
+export function endpointOf(settings: Settings): Endpoint {
   const label = `${settings.user}@${settings.servers.map(nameOf).join(",")}/${settings.dbname}`;
   return {
     label,

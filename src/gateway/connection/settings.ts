@@ -63,6 +63,8 @@ function settle(given: Parameters, env: Environment) {
     shuffle: choice(given, "load_balance_hosts", ["disable", "random"]) === "random",
     channelBinding: choice(given, "channel_binding", ["disable", "prefer", "require"]) ?? "prefer",
     authMethods: authMethods(given.require_auth),
+    /** Whether to refuse a server that asks for none. */
+    needsPassword: false,
     tls: tls(fromPrisma(given), env),
   };
 }
