@@ -16,15 +16,12 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .description("Talk to PostgreSQL in plain language. With no command, pgtalk opens a chat.")
     .version(createRequire(import.meta.url)("#package.json").version)
     .option("--json", "print one JSON object")
-    .option("--attach <file>", "read a .csv or .xlsx file as a table (repeatable)", (file, earlier: string[] = []) => [
-      ...earlier,
-      file,
-    ])
+    .option("--attach <file>", "read a .csv or .xlsx file as a table (repeatable)", collect)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ outputError() {} })
     .exitOverride();
   for (const { syntax, help, repeatable } of FLAGS) {
-    if (repeatable) program.option(syntax, help, (value, earlier: string[] = []) => [...earlier, value]);
+    if (repeatable) program.option(syntax, help, collect);
     else program.option(syntax, help);
   }
 
@@ -108,10 +105,26 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .option("--login <kind>", "who gets in: token, postgres or oidc (default: token)")
     .option("--allow-edits", "let people propose, apply and undo edits")
     .option("--approval", "someone other than its author must apply an edit")
+    .option("--public-url <url>", "the address that people open, behind a proxy")
+    .option("--proxies <n>", "trust X-Forwarded-For from this many proxies (default: 0)")
+    .option("--login-life <time>", "how long a login lasts (default: 12h, or 30d for a token)")
+    .option("--max-connections <n>", "with --login postgres, for everyone's statements (default: 20)")
+    .option("--oidc-issuer <url>", "the OpenID provider")
+    .option("--oidc-client-id <id>", "pgtalk's id there; its secret goes in PGTALK_OIDC_CLIENT_SECRET")
+    .option("--oidc-scope <list>", "the scopes to ask for, besides openid (default: profile,email)")
+    .option("--oidc-role <role:claim=value>", "give this role to whoever has that claim (repeatable)", collect)
+    .option("--oidc-set <name=claim>", "set this for a person's statements, from that claim (repeatable)", collect)
     .action((flags) =>
       start(async (invocation) =>
         (await import("./commands/serve.js")).serve(invocation, flags, program.version() ?? ""),
       ),
+    );
+  program
+    .command("logout [name]")
+    .description("end a person's logins to pgtalk serve")
+    .option("--all", "end everyone's")
+    .action((name, flags) =>
+      run(async (context) => (await import("./commands/logout.js")).logout(context, name, flags)),
     );
 
   const stored = () => import("./commands/sessions.js");
@@ -158,6 +171,11 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .description("print where the config file is")
     .action(() => start(async (invocation) => (await settings()).path(invocation)));
   return program;
+}
+
+/** For a flag that may be repeated. */
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 /** Runs a command line, and gives its exit status. */

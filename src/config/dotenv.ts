@@ -24,7 +24,7 @@ const LENDABLE = new Set<string | null>([
   ...Object.values(KEYWORDS),
   ...["PGTZ", "PGDATESTYLE", "PGSERVICEFILE", "PGSYSCONFDIR", "PGTALK_API_KEY", "PGTALK_THREADS", "OLLAMA_HOST"],
   ...["OPENAI_API_KEY", "OPENAI_BASE_URL", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "HF_ENDPOINT", "HF_TOKEN"],
-  ...["ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY"],
+  ...["ANTHROPIC_AUTH_TOKEN", "OLLAMA_API_KEY", "PGTALK_SECRET", "PGTALK_OIDC_CLIENT_SECRET"],
 ]);
 
 /** These would send a connection that was named elsewhere, with its password, to another server. */

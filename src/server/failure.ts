@@ -40,6 +40,7 @@ const BY_CLASS: Record<string, Status> = {
 
 /** The codes whose status is not that of their class. */
 const BY_CODE: Record<string, Status> = {
+  login_ended: 401,
   permission_denied: 403,
   unknown_attachment: 404,
   unknown_edit: 404,

@@ -35,7 +35,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   return {
     url,
     token: login.token,
-    link: login.token ? `${url}/#token=${login.token}` : `${url}/`,
+    link: `${options.publicUrl ?? url}/${login.token ? `#token=${login.token}` : ""}`,
     async close(drainMs = LIMITS.drainMs) {
       const closed = new Promise((resolve) => http.close(resolve));
       const sweep = setInterval(() => http.closeIdleConnections(), 50);

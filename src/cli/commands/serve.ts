@@ -8,14 +8,15 @@ import { LIMITS } from "../../server/limits.js";
 import { LOGINS } from "../../server/options.js";
 import { startServer } from "../../server/server.js";
 import { contextOf, type Invocation, modelOptions } from "../context.js";
-import { withDatabase, withStore } from "../database.js";
+import { namesDatabase, withDatabase, withStore } from "../database.js";
 import { grace } from "../failure.js";
 import { print, printJson, tell } from "../screen.js";
+import { type LoginFlags, loginOptions } from "./login-flags.js";
 
 const DEFAULT_PORT = 7432;
 const LOG_BACKLOG_BYTES = 2 ** 20;
 
-interface ServeFlags {
+interface ServeFlags extends LoginFlags {
   host?: string;
   port?: string;
   login?: string;
@@ -28,6 +29,7 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
   const chosen = checkedFlags(flags, invocation);
   const context = await contextOf(invocation, { longLived: true });
   const { settings, signal } = context;
+  const logins = loginOptions(flags, chosen.login, settings.role);
   // Nobody at this terminal answers for the people who ask, and each request has a signal and a listener of its own.
   const { allowCostly, onEvent, signal: _, attachments, ...shared } = modelOptions(context);
   const options = { ...shared, maxChanges: settings.maxChanges };
@@ -35,7 +37,15 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
     withStore(context, async (store) => {
       const workspace = { database, store, options, label: await databaseLabel(settings) };
       const sharedStore = settings.store !== undefined;
-      const server = await startServer({ ...chosen, workspace, dbUrl: settings.dbUrl, sharedStore, version, log });
+      const server = await startServer({
+        ...chosen,
+        ...logins,
+        workspace,
+        dbUrl: settings.dbUrl,
+        sharedStore,
+        version,
+        log,
+      });
       process.on("unhandledRejection", (error) => log(`Unexpected: ${traceOf(error)}`));
       grace.ms += LIMITS.drainMs;
       const { url, token = null, link } = server;
@@ -48,7 +58,7 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
       await server.close();
     });
   // With the postgres login each person has connections of their own, and the server needs no role.
-  await (chosen.login === "postgres" && settings.dbUrl ? serveOn(undefined) : withDatabase(context, serveOn));
+  await (chosen.login === "postgres" && namesDatabase(settings) ? serveOn(undefined) : withDatabase(context, serveOn));
 }
 
 function checkedFlags(flags: ServeFlags, { attachments }: Invocation) {

@@ -28,7 +28,7 @@ export function aboutRoutes(api: Api, { workspace, login, allowEdits, approval, 
 
   let document: object | undefined;
   api.hono.openAPIRegistry.registerComponent("securitySchemes", "bearer", { type: "http", scheme: "bearer" });
-  api.get("/api/openapi.json", { summary: "This document", gives: ["application/json"], public: true }, (_, c) => {
+  api.get("/api/openapi.json", { summary: "This document", gives: ["application/json"] }, (_, c) => {
     document ??= api.hono.getOpenAPI31Document({ openapi: "3.1.0", info: { title: "pgtalk", version } });
     return c.json(document);
   });
