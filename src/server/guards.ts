@@ -54,7 +54,10 @@ export function guards(options: ServerOptions): MiddlewareHandler<Env> {
  * Another site can point its own name at this server, and its pages would then share an origin with it. It cannot do
  * that with an IP address. Any port passes, as a tunnel or a container may have changed it.
  */
-function hostCheck({ host: listening, publicUrl }: ServerOptions): (host: string) => boolean {
+export function hostCheck({
+  host: listening,
+  publicUrl,
+}: Pick<ServerOptions, "host" | "publicUrl">): (host: string) => boolean {
   const isExposed = !isLoopback(listening);
   const names = [listening, publicUrl && new URL(publicUrl).hostname, isExposed ? hostname() : undefined];
   const own = new Set(names.flatMap((name) => name?.toLowerCase() ?? []));

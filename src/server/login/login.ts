@@ -55,7 +55,7 @@ export async function openLogin(options: ServerOptions): Promise<Login> {
   const services = await openServices(options);
   const { tokens } = services;
   const method = await KINDS[options.login].open(options, services);
-  warnWithoutTls(options);
+  warnOfNetwork(options);
   const tokenOf = (c: Context<Env>): Promise<Token> => tokens.read(c.env.incoming.headers.authorization);
 
   return {
@@ -122,10 +122,14 @@ async function openServices({
   };
 }
 
-function warnWithoutTls({ host, publicUrl, login, log }: ServerOptions): void {
-  if (publicUrl?.startsWith("https:") || isLoopback(publicUrl ? new URL(publicUrl).hostname : host)) return;
-  const advice = "Put a proxy with TLS in front, and name it with --public-url.";
-  log(
-    `Warning: ${login === "postgres" ? "passwords" : "tokens"} and rows will cross the network without TLS. ${advice}`,
-  );
+function warnOfNetwork({ host, publicUrl, proxies, login, log }: ServerOptions): void {
+  const hasTls = publicUrl?.startsWith("https:");
+  if (!hasTls && !isLoopback(publicUrl ? new URL(publicUrl).hostname : host)) {
+    const secrets = login === "postgres" ? "passwords" : "tokens";
+    const advice = "Put a proxy with TLS in front, and name it with --public-url.";
+    log(`Warning: ${secrets} and rows will cross the network without TLS. ${advice}`);
+  }
+  if (hasTls && proxies === undefined && login !== "token") {
+    log("Warning: everyone seems to come from the proxy, and so shares one limit on failed logins. Give --proxies.");
+  }
 }

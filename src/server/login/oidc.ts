@@ -10,7 +10,7 @@ import { RequestError } from "../failure.js";
 import type { OidcOptions, ServerOptions } from "../options.js";
 import { type Claims, mapClaims, nameIn } from "./claims.js";
 import type { LoginMethod, LoginServices } from "./method.js";
-import { type Challenge, Provider, reasonOf } from "./provider.js";
+import { type Challenge, isBadCode, Provider, reasonOf } from "./provider.js";
 import { seal, unseal } from "./seal.js";
 
 const CALLBACK = "/api/login/callback";
@@ -39,20 +39,25 @@ export async function oidcLogin(options: ServerOptions, services: LoginServices)
   const cookie = secure ? "__Host-pgtalk-login" : "pgtalk-login";
   const attributes: CookieOptions = { httpOnly: true, sameSite: "Lax", path: "/", secure };
 
-  const claimsOf = (c: Context<Env>, flow: Flow): Promise<Claims | undefined> =>
-    attempts.make({
-      address: clientAddress(c.env.incoming, proxies),
-      run: () =>
-        provider
-          .finish(flow, new URL(c.req.url).search)
-          .catch((error) => void log(`A login failed at the provider: ${JSON.stringify(reasonOf(error))}`)),
-    });
+  const claimsOf = async (c: Context<Env>, flow: Flow): Promise<Claims | LoginError> => {
+    const run = (): Promise<Claims | LoginError | undefined> =>
+      provider.finish(flow, new URL(c.req.url).search).catch((error: unknown) => {
+        log(`A login failed at the provider: ${JSON.stringify(reasonOf(error))}`);
+        return isBadCode(error) ? undefined : "provider_failed";
+      });
+    try {
+      return (await attempts.make({ address: clientAddress(c.env.incoming, proxies), run })) ?? "provider_failed";
+    } catch (error) {
+      if (error instanceof RequestError && error.status === 429) return "too_many_logins";
+      throw error;
+    }
+  };
 
   /** Gives the fragment that tells the page how it went. */
   const finish = async (c: Context<Env>, flow: Flow): Promise<`token=${string}` | `login-error=${LoginError}`> => {
     if (c.req.query("error") === "access_denied") return "login-error=denied";
     const claims = await claimsOf(c, flow);
-    if (!claims) return "login-error=provider_failed";
+    if (typeof claims === "string") return `login-error=${claims}`;
     const [name, rights] = [nameIn(claims), mapClaims(claims, oidc)];
     if ("problem" in rights) {
       log(`A login was refused. ${JSON.stringify(`${name}: ${rights.problem}.`)}`);
@@ -79,12 +84,8 @@ export async function oidcLogin(options: ServerOptions, services: LoginServices)
           return c.redirect("/#login-error=interrupted", 303);
         }
         deleteCookie(c, cookie, attributes);
-        const fragment = await finish(c, flow).catch((error: unknown) => {
-          if (error instanceof RequestError && error.status === 429) return "login-error=too_many_logins";
-          throw error;
-        });
         // A fragment is sent to no server, and so is in no log.
-        return c.redirect(`${flow.returnTo}#${fragment}`, 303);
+        return c.redirect(`${flow.returnTo}#${await finish(c, flow)}`, 303);
       });
     },
   };

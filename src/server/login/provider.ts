@@ -75,9 +75,16 @@ function authentication(secret: string | undefined): client.ClientAuth {
   };
 }
 
+/** Whether the provider said that it issued no such code, which an outage or a wrong setting would not make it say. */
+export function isBadCode(error: unknown): boolean {
+  return error instanceof client.ResponseBodyError && error.error === "invalid_grant";
+}
+
 /** The library's own message is general, and the provider's code or the cause says what happened. */
 export function reasonOf(error: unknown): string {
-  const { error: code, cause, status } = Object(error);
-  const detail = code ?? status ?? (cause instanceof Response ? cause.status : cause instanceof Error && cause.message);
+  const { error: code, cause } = Object(error);
+  const challenged =
+    error instanceof client.WWWAuthenticateChallengeError ? error.cause[0]?.parameters.error : undefined;
+  const detail = code ?? challenged ?? (cause instanceof Error ? cause.message : cause?.status);
   return detail ? `${messageOf(error)} (${detail})` : messageOf(error);
 }
