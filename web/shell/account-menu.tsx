@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
-import { post } from "../api/client.js";
-import { clearToken } from "../api/token.js";
+import { useState } from "preact/hooks";
+import { SignOutEverywhere, signOut } from "../login/sign-out.js";
 import { useMe } from "../me.js";
-import { navigate } from "../router.js";
 import { useStore } from "../store.js";
 import { Menu, type MenuItem } from "../ui/menu.js";
 import { chooseTheme, theme } from "./theme.js";
@@ -15,16 +14,18 @@ const THEMES = [
 
 export function AccountMenu(): VNode {
   const chosen = useStore(theme);
+  const { name, login } = useMe();
+  const [confirming, setConfirming] = useState(false);
+  const confirm = (): void => setConfirming(true);
   const items: MenuItem[] = [
     ...THEMES.map(({ id, ...item }) => ({ ...item, checked: id === chosen, onSelect: () => chooseTheme(id) })),
-    { label: "Sign out", icon: "sign-out", divided: true, onSelect: signOut },
+    { label: "Sign out", icon: "sign-out", divided: true, onSelect: login === "token" ? confirm : signOut },
   ];
-  return <Menu class="account" label="Account and theme" icon="user" text={useMe().name} items={items} />;
-}
-
-async function signOut(): Promise<void> {
-  // This browser forgets the token even if the server cannot be told.
-  await post("/api/logout").catch(() => {});
-  clearToken();
-  navigate("/");
+  if (login !== "token") items.push({ label: "Sign out everywhere", icon: "sign-out", onSelect: confirm });
+  return (
+    <>
+      <Menu class="account" label="Account and theme" icon="user" text={name} items={items} />
+      {confirming && <SignOutEverywhere onClose={() => setConfirming(false)} />}
+    </>
+  );
 }
