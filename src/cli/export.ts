@@ -77,7 +77,7 @@ export function exportQuery(
   return readInFull(session, sql, queryOptions(context), (batches) => exportRows(path, batches, earlier));
 }
 
-async function exportRows(path: string, batches: Batches, earlier: Result[]): Promise<number> {
+export async function exportRows(path: string, batches: Batches, earlier: Result[]): Promise<number> {
   const format = formatOf(path);
   const warnings: string[] = [];
   let count = 0;

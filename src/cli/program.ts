@@ -127,6 +127,36 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
       run(async (context) => (await import("./commands/logout.js")).logout(context, name, flags)),
     );
 
+  const reporting = () => import("./commands/report.js");
+  const report = program.command("report").description("save, list, run or delete the team's reports");
+  report
+    .command("list", { isDefault: true })
+    .description("list the reports on this database")
+    .action(() => run(async (context) => (await reporting()).list(context)));
+  report
+    .command("save <name> [statement...]")
+    .description("save a read with :name parameters; with none, the SQL of the last answer in a chat")
+    .option("--description <text>", "say what it is for")
+    .option("--param <name=value>", "a parameter's default (repeatable)", collect)
+    .option("--null <name>", "a parameter whose default is NULL (repeatable)", collect)
+    .option("--replace", "replace the report that has this name")
+    .action((name, words, flags) => run(async (context) => (await reporting()).save(context, name, words, flags)));
+  report
+    .command("run <name>")
+    .description("run a report, with no model")
+    .option("--param <name=value>", "a parameter's value (repeatable)", collect)
+    .option("--null <name>", "a parameter that is NULL (repeatable)", collect)
+    .option("--output <file>", 'write every row to a .csv, .json or .xlsx file instead; "-" is CSV on stdout')
+    .action((name, flags) => run(async (context) => (await reporting()).run(context, name, flags)));
+  report
+    .command("show <name>")
+    .description("print a report's parameters and SQL")
+    .action((name) => run(async (context) => (await reporting()).show(context, name)));
+  report
+    .command("delete <name>")
+    .description("delete a report")
+    .action((name) => run(async (context) => (await reporting()).remove(context, name)));
+
   const stored = () => import("./commands/sessions.js");
   const sessions = program.command("sessions").description("list, show, delete or export saved chats");
   sessions

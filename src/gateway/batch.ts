@@ -28,14 +28,29 @@ export class Batch implements pg.Submittable {
 
   submit(connection: pg.Connection): void {
     connection.stream.cork();
-    for (const { sql, values = [], portal } of this.commands) {
+    for (const { sql, values = [], portal, describe } of this.commands) {
       connection.parse({ name: "", text: sql, types: [] }, true);
+      if (describe) {
+        this.#describe(connection);
+        continue;
+      }
       connection.bind({ values, portal: portal?.name }, true);
       connection.describe({ type: "P", name: portal?.name }, true);
       connection.execute(portal ? { portal: portal.name, rows: String(portal.rows) } : {}, true);
     }
     connection.sync();
     connection.stream.uncork();
+  }
+
+  /** pg passes this message to no query. What follows it is the statement's columns, which the next command ignores. */
+  #describe(connection: pg.Connection): void {
+    const take = ({ dataTypeIDs }: { dataTypeIDs: number[] }): void => {
+      this.current.parameterTypes = dataTypeIDs;
+      this.handleCommandComplete({ text: "" });
+    };
+    const forget = (): unknown => connection.off("parameterDescription", take);
+    connection.once("parameterDescription", take).describe({ type: "S", name: "" }, true);
+    this.settled.then(forget, forget);
   }
 
   handleRowDescription({ fields }: { fields: pg.FieldDef[] }): void {

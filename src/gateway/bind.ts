@@ -23,8 +23,8 @@ export function attachmentsIn(tree: Node, attached: readonly AttachedTable[]): A
   return attached.filter(({ name }) => read.has(name) && !outermostCtes(tree).some((cte) => cte.ctename === name));
 }
 
-/** Refuses what a model or a user may not do with an attached table. */
-export function checkAttachments(tree: Node, attached: readonly AttachedTable[]): void {
+/** Refuses what a model or a user may not do with an attached table. The statement has `valueCount` values of its own. */
+export function checkAttachments(tree: Node, attached: readonly AttachedTable[], valueCount = 0): void {
   const refuse = (message: string): never => {
     throw new SqlSafetyError("statement_refused", message);
   };
@@ -46,7 +46,8 @@ export function checkAttachments(tree: Node, attached: readonly AttachedTable[])
     }
   }
   // It would be given a whole column of the file, private or not.
-  if (attachmentsIn(tree, attached).length > 0 && nodesOf(tree, "ParamRef").length > 0) {
+  const isUnbound = ({ number = Infinity }): boolean => number > valueCount;
+  if (attachmentsIn(tree, attached).length > 0 && nodesOf(tree, "ParamRef").some(isUnbound)) {
     refuse("A parameter such as $1 is refused: there is no value for it.");
   }
 }

@@ -7,11 +7,14 @@ export interface Command {
   values?: Cell[];
   /** Gives only the first `rows`, and leaves the rest for FETCH. DECLARE does the same, but takes no write. */
   portal?: { name: string; rows: number } | undefined;
+  /** Gives only its `parameterTypes`, and does not run it. */
+  describe?: boolean | undefined;
 }
 
 export interface Outcome extends Rows {
   /** How many rows it returned or changed. */
   count: number;
+  parameterTypes?: number[];
 }
 
 /** An open transaction. It is rolled back when its callback ends, unless that has committed it. */

@@ -6,12 +6,12 @@ import { explanationOf } from "../sql/explain.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { as } from "../sql/tree.js";
 import { attachmentsIn, type Bound, bind, checkAttachments, shifted } from "./bind.js";
-import type { Driver, Isolation, Transaction } from "./driver.js";
+import type { Driver, Isolation, Outcome, Transaction } from "./driver.js";
 import { tooLarge } from "./failure.js";
 import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
 import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
 import { checkKinds, OWN, type Policy, READ } from "./policy.js";
-import type { Rows } from "./rows.js";
+import type { Cell, Rows } from "./rows.js";
 import { resolveScope, type Scope, type ScopeOptions, tenantOf } from "./scope.js";
 
 /** A statement that a policy has passed. Only `Gateway.admit` makes one. */
@@ -21,6 +21,8 @@ export interface Admitted extends Statement {
   functions: FunctionEntry[] | undefined;
   /** The attached tables that it reads. */
   attachments: AttachedTable[];
+  /** What is bound to its `$1`, `$2` and so on, if it was given any. */
+  values?: Cell[] | undefined;
 }
 
 export interface GatewayOptions extends Partial<Limits>, ScopeOptions {
@@ -76,24 +78,29 @@ export class Gateway {
     return tenantOf(this.bounds.scope);
   }
 
-  /** Layer 1, for SQL from a model or a user. */
-  async admit(sql: string, policy: Policy = READ): Promise<Admitted> {
+  /** Refuses a statement that is too long, before any work is spent on it. */
+  checkLength(sql: string): void {
     if (typeof sql !== "string") throw new UsageError("invalid_option", "The statement must be a string.");
     const size = Buffer.byteLength(sql);
     if (size > this.bounds.maxStatementBytes) {
       const message = `The statement has ${size} bytes, over the limit of ${this.bounds.maxStatementBytes}.`;
       throw new SqlSafetyError("statement_too_long", message);
     }
+  }
+
+  /** Layer 1, for SQL from a model or a user. `values` are for every one of its parameters. */
+  async admit(sql: string, policy: Policy = READ, values?: Cell[]): Promise<Admitted> {
+    this.checkLength(sql);
     const statement = await parse(sql);
     checkKinds(statement, policy);
-    checkAttachments(statement.tree, this.#attached);
+    checkAttachments(statement.tree, this.#attached, values?.length);
     const attached = this.#attached.map(({ name }) => name);
     await this.bounds.scope.tables?.check(statement.tree, attached, (sql, key) => this.catalogue(sql, key));
     const calls = callsIn(statement.tree).filter(needsLookup);
     const functions = await this.lookUp(calls);
     checkCalls(calls, functions);
     if (this.#driver.kind === "host" && policy === READ) checkWriters(calls, functions);
-    return { ...statement, policy, functions, attachments: attachmentsIn(statement.tree, this.#attached) };
+    return { ...statement, policy, functions, values, attachments: attachmentsIn(statement.tree, this.#attached) };
   }
 
   /** Asked anew each time, since an extension may be installed at any moment. */
@@ -115,6 +122,14 @@ export class Gateway {
     // A host's rows are keyed by name, so two columns of one name have merged. Ask again under distinct names.
     const apart = await this.#runCapped(statement, "", rows.columns.length);
     return this.#cut({ ...apart, columns: rows.columns });
+  }
+
+  /** The ids of the types that the server infers for a read's parameters. Nothing is planned or executed. */
+  async parameterTypes(statement: Admitted): Promise<number[]> {
+    if (this.#driver.kind !== "owned") throw needsDatabase();
+    const { sql, rethrow } = this.#bind(statement);
+    const described: Partial<Outcome> = await this.#driver.read({ sql, describe: true }, this.bounds).catch(rethrow);
+    return described.parameterTypes?.slice(0, statement.values?.length) ?? [];
   }
 
   /** The planner's tree for what `read` would run, if that is any query. Nothing is executed. */
@@ -149,9 +164,7 @@ export class Gateway {
 
   /** A read-write transaction, for pgtalk's own statements and for those that `admit` has passed as writes. */
   async transaction<T>(work: (tx: Transaction) => Promise<T>, isolation: Isolation = "READ COMMITTED"): Promise<T> {
-    if (this.#driver.kind !== "owned") {
-      throw new UsageError("needs_database", "This needs a Database from connect(), not a QueryFn.");
-    }
+    if (this.#driver.kind !== "owned") throw needsDatabase();
     const checked = (tx: Transaction): Transaction => ({
       commit: tx.commit,
       run: async (...commands) => {
@@ -176,8 +189,8 @@ export class Gateway {
     return this.#driver.write(statement.attachments.length > 0 ? sql : statement.text, this.bounds).catch(rethrow);
   }
 
-  #bind(statement: Statement): Bound {
-    return bind(statement, this.#attached, { inline: this.#driver.kind === "host" });
+  #bind(statement: Statement & Pick<Admitted, "values">): Bound {
+    return bind(statement, this.#attached, { values: statement.values, inline: this.#driver.kind === "host" });
   }
 
   /** An outer LIMIT stops the server early and, unlike a cursor, keeps parallel plans. */
@@ -215,6 +228,10 @@ function jsonIn({ cells }: Rows): ReturnType<typeof JSON.parse> {
   } catch {
     return undefined;
   }
+}
+
+function needsDatabase(): UsageError {
+  return new UsageError("needs_database", "This needs a Database from connect(), not a QueryFn.");
 }
 
 function textOf(sql: string | Statement): string {

@@ -50,13 +50,18 @@ function jsonValue(cell: Cell, kind: Kind): JsonValue {
   if (cell === null || kind === "text" || kind === "time") return cell;
   if (kind === "number") return survivesAsDouble(cell) ? Number(cell) : cell;
   if (kind === "boolean") return cell === "t";
-  if (kind === "json") return JSON.parse(cell.replace(JSON_STRING_OR_NUMBER, quoteIfInexact));
+  if (kind === "json") return parseExactJson(cell);
   // An array that starts at another index than 1, "[0:1]={a,b}", has no JSON form.
   if (cell.startsWith("[")) return cell;
   return parseArray(cell, (element) => jsonValue(element, kind.slice(0, -2) as ScalarKind));
 }
 
 const JSON_STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/** A number that would not print back with the same digits becomes a string. */
+export function parseExactJson(text: string): JsonValue {
+  return JSON.parse(text.replace(JSON_STRING_OR_NUMBER, quoteIfInexact));
+}
 
 function quoteIfInexact(token: string): string {
   return token.startsWith('"') || survivesAsDouble(token) ? token : `"${token}"`;

@@ -17,7 +17,11 @@ export function streamRows<T>(
   return gateway.with({ maxBytes: CEILINGS.maxBytes }).transaction((tx) => {
     async function* batches(): AsyncGenerator<Rows> {
       let wanted = BATCH.first;
-      let [batch] = await tx.run({ sql: statement.body, portal: { name: PORTAL, rows: wanted } });
+      let [batch] = await tx.run({
+        sql: statement.body,
+        values: statement.values,
+        portal: { name: PORTAL, rows: wanted },
+      });
       while (batch) {
         yield batch;
         if (batch.cells.length < wanted) return;

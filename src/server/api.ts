@@ -15,6 +15,8 @@ interface Route<Body, Query, Reply, Public> {
   summary: string;
   /** Of a JSON body. Fields that it does not name are dropped. */
   body?: z.ZodType<Body>;
+  /** Reads the body in place of `JSON.parse`. */
+  parse?: (text: string) => unknown;
   query?: z.ZodType<Query> & z.ZodObject;
   /** Of the JSON that it gives. */
   reply?: z.ZodType<Reply>;
@@ -77,7 +79,7 @@ export class Api {
         const signal = whenAbandoned(c.env.outgoing);
         if (!route.public) c.set("caller", await this.authenticate(c));
         const query = route.query && checked(route.query, c.req.query(), "query");
-        const body = route.body && checked(route.body, await readJson(c.env.incoming), "body");
+        const body = route.body && checked(route.body, await readJson(c.env.incoming, route.parse), "body");
         const request = { body, query, params: c.req.param(), caller: c.get("caller"), signal };
         const reply = await handle(request as Request<Path, Body, Query, Public>, c);
         return reply instanceof Response ? reply : c.json(reply as object);

@@ -26,10 +26,13 @@ export function readBytes(incoming: IncomingMessage, mostBytes: number): Promise
 const UTF8 = new TextDecoder("utf-8", { fatal: true });
 
 /** Whatever its `Content-Type`, which curl gets wrong by default. No body is an empty object. */
-export async function readJson(incoming: IncomingMessage): Promise<unknown> {
+export async function readJson(
+  incoming: IncomingMessage,
+  parse: (text: string) => unknown = JSON.parse,
+): Promise<unknown> {
   const bytes = await readBytes(incoming, LIMITS.bodyBytes);
   try {
-    return bytes.length === 0 ? {} : JSON.parse(UTF8.decode(bytes));
+    return bytes.length === 0 ? {} : parse(UTF8.decode(bytes));
   } catch {
     // The parser's own message quotes the body, which may hold a password.
     throw new RequestError(400, "invalid_request", "The request's body must be JSON, in UTF-8.");

@@ -68,6 +68,11 @@ export const COMMANDS: Record<string, ChatCommand> = {
     run: async ({ session }, text, context) =>
       (await import("../edit/undo.js")).undoTurn(context, session, text || undefined, { inChat: true }),
   },
+  "/report": {
+    takes: "[[save] NAME]",
+    help: "list the reports, run one with KEY=VALUE after it, or save the last SQL as one",
+    run: async (chat, text, context) => (await import("../commands/report.js")).reportTurn(context, chat.session, text),
+  },
   "/attach": { takes: "[FILE]", help: "read a .csv or .xlsx file as a table, or list those attached", run: attach },
   "/detach": { help: "forget the attached files", run: detach },
   "/schema": {

@@ -1,0 +1,50 @@
+import { identify, tenantIn } from "../../edit/identity.js";
+import { StorageError } from "../../errors.js";
+import type { Gateway } from "../../gateway/gateway.js";
+import { documentsOf } from "../../store/open.js";
+import { digest } from "../../store/record.js";
+import { ReportStore, type StoredReport } from "../../store/reports.js";
+import type { QueryOptions } from "../options.js";
+import type { Session } from "../session.js";
+
+export interface ReportOptions extends QueryOptions {
+  /**
+   * Who acts, on a server with several people, where only its author may change a report. Without one any report may
+   * be changed, since the caller holds the store itself.
+   */
+  person?: { id: string; name: string } | undefined;
+}
+
+/** A database's reports, as one person meets them. */
+export interface Library {
+  gateway: Gateway;
+  store: ReportStore;
+  person: ReportOptions["person"];
+  role: string;
+  /** The same for all who read the same rows. */
+  rights: string;
+}
+
+const WHO = "SELECT json_build_object('who', ARRAY[current_database(), current_user, session_user])::text";
+
+export async function openLibrary(session: Session, { person, ...options }: ReportOptions): Promise<Library> {
+  const gateway = await session.attachedGateway(options);
+  const { label, system } = await identify(gateway);
+  const [database, role, login] = await gateway.catalogue<[string, string, string]>(WHO, "who");
+  // While one process has the demo, the next gets "demo (temporary copy)".
+  const address = label.slice(label.lastIndexOf("@") + 1).replace(/^demo .*/, "demo");
+  const store = new ReportStore(documentsOf(session.options(options).store), database, { address, system });
+  return { gateway, store, person, role, rights: digest(JSON.stringify([role, login, tenantIn(gateway)])) };
+}
+
+export async function findReport({ store }: Library, name: string): Promise<StoredReport> {
+  return (await store.get(name)) ?? unknownReport(name);
+}
+
+export function unknownReport(name: string): never {
+  throw new StorageError("unknown_report", `There is no report "${name.slice(0, 200)}" on this database.`);
+}
+
+export function mayChange({ person }: Library, report: StoredReport): boolean {
+  return !person || person.id === report.author;
+}
