@@ -41,7 +41,7 @@ export function turnOf(task: Task & { model: MeteredModel }): Pick<Turn, "kind" 
   return { kind: task.kind, question: task.question, usage: task.model.usage, privacy: task.context.privacy.digest };
 }
 
-function checkedQuestion(text: unknown): string {
+export function checkedQuestion(text: unknown): string {
   const refuse = (message: string): UsageError => new UsageError("invalid_question", message);
   if (typeof text !== "string" || text.trim() === "") throw refuse("The question is empty.");
   if (text.length <= LONGEST_QUESTION) return text.trim();

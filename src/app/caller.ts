@@ -1,3 +1,4 @@
+import type { AttachedFiles } from "../gateway/attach.js";
 import type { Database } from "../gateway/database.js";
 import { resolveLimits } from "../gateway/limits.js";
 import type { ScopeOptions } from "../gateway/scope.js";
@@ -32,6 +33,11 @@ export interface Identity extends Pick<ScopeOptions, "role" | "settings"> {
 /** All that a request may add to the workspace's options. */
 export type RequestOptions = Pick<Options, "signal" | "onEvent" | "attachments">;
 
+interface ChatParts {
+  turns?: Pick<Store, "load" | "append"> | undefined;
+  files?: AttachedFiles | undefined;
+}
+
 /** One person in a workspace. A session that is opened here has their rights, and nobody else's. */
 export class Caller {
   readonly id: string;
@@ -54,10 +60,11 @@ export class Caller {
     if (timeoutMs) this.options.timeoutMs = Math.min(timeoutMs, resolveLimits(shared).timeoutMs);
   }
 
-  /** A session that saves no turn. It has the store, for edits and proposals. */
-  open({ signal, onEvent, attachments }: RequestOptions = {}): Promise<Session> {
+  /** It has the store, for edits and proposals. It loads and saves no turn, unless it is given a chat's. */
+  open({ signal, onEvent, attachments }: RequestOptions = {}, { turns, files }: ChatParts = {}): Promise<Session> {
     const { store, label } = this.workspace;
-    const options = { ...this.options, signal, onEvent, attachments, store, database: label };
-    return Session.open(this.database, options, { saved: false });
+    const options = { ...this.options, signal, onEvent, attachments, database: label };
+    const how = { saved: turns !== undefined, files, longLived: true };
+    return Session.open(this.database, { ...options, store: turns ? { ...store, ...turns } : store }, how);
   }
 }

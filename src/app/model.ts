@@ -3,6 +3,7 @@ import { ModelError } from "../errors.js";
 import { wholeNumber } from "../gateway/limits.js";
 import type { Model, ModelEvent } from "../model/model.js";
 import { chooseProvider, openModel } from "../model/open.js";
+import type { Provider } from "../model/options.js";
 import type { Usage } from "../store/turn.js";
 import type { Options } from "./options.js";
 
@@ -90,9 +91,19 @@ export type ModelOutline = Pick<Model, "contextTokens" | "callsTools">;
 /** No weights are fetched or loaded to learn it. */
 export async function outlineModel(options: Options & { model?: string | undefined }): Promise<ModelOutline> {
   const { signal } = options;
-  const provider = options.provider ?? (await chooseProvider(options, { signal }));
+  const provider = await providerFor({ ...options, onEvent: undefined });
   if (provider !== "local") return openModel({ ...options, provider }, { signal });
   return { contextTokens: (await import("../model/local/engine.js")).CONTEXT_TOKENS, callsTools: false };
+}
+
+/** For a process that answers many questions, and should not look for a provider anew for each. */
+export async function providerFor(options: Options & { model?: string | undefined }): Promise<Provider> {
+  return options.provider ?? chooseProvider(options, options);
+}
+
+/** Throws `runtime_missing` unless the built-in model can run. */
+export async function checkModelRuntime(): Promise<void> {
+  (await import("../model/local/runtime.js")).findRuntime();
 }
 
 export async function installModelRuntime({ onEvent, signal }: Options): Promise<void> {

@@ -25,33 +25,45 @@ export function useCaches(database: DataSource, held: SchemaCaches): void {
   caches.set(database, held);
 }
 
+interface Opening {
+  /** False: the store is for edits alone. */
+  saved?: boolean;
+  /** Attachments that an earlier session has read. */
+  files?: AttachedFiles | undefined;
+  /** Its process outlives migrations, so the schema is read again when the catalogue has changed. */
+  longLived?: boolean;
+}
+
 /** Who acts, on which database, and the turns so far. Everything in `app/` that a person can do takes one. */
 export class Session {
   readonly model = new SessionModel();
   readonly #everPrivate: PrivacyMemory = new Map();
-  readonly #files = new AttachedFiles();
+  readonly #files: AttachedFiles;
   /** What the user has been told of faults in reading the schema. */
   readonly #reported = new Set<string>();
   /** Whether it has read the schema. A session's own `refreshSchema` is for its first read. */
   #hasRead = false;
 
-  /** Starts a session, or with a `store` resumes one. One that is not `saved` uses the store for edits alone. */
-  static async open(source: DataSource, options: ConversationOptions = {}, { saved = true } = {}): Promise<Session> {
+  /** Starts a session, or with a `store` resumes one. */
+  static async open(source: DataSource, options: ConversationOptions = {}, how: Opening = {}): Promise<Session> {
     checkOptionNames(options, OPTION_NAMES);
     const { label, tenant } = gatewayFor(source, options);
     const key = { database: options.database ?? label ?? "host", name: options.session ?? "default" };
-    if (!saved) return new Session(source, options, undefined, []);
+    if (how.saved === false) return new Session(source, options, how, undefined, []);
     const stored = (await options.store?.load(key)) ?? [];
     // Two tenants may give their sessions one name.
-    return new Session(source, options, key, tenant ? stored.filter((turn) => turn.tenant === tenant) : stored);
+    return new Session(source, options, how, key, tenant ? stored.filter((turn) => turn.tenant === tenant) : stored);
   }
 
   private constructor(
     private readonly source: DataSource,
     private readonly defaults: ConversationOptions,
+    private readonly how: Opening,
     private readonly key: SessionKey | undefined,
     readonly turns: Turn[],
-  ) {}
+  ) {
+    this.#files = how.files ?? new AttachedFiles();
+  }
 
   /** A call's options over the session's. One that a call leaves undefined lifts nothing: it may be `private`. */
   options<Given extends Options>(given: Given): ConversationOptions & Given {
@@ -77,6 +89,7 @@ export class Session {
     const options = this.options(given);
     const gateway = await this.attachedGateway(given);
     const { scope } = gateway.bounds;
+    if (this.how.longLived) await this.#caches.revalidate(gateway);
     const fresh = given.refreshSchema ?? (this.defaults.refreshSchema && !this.#hasRead);
     const cache = fresh ? this.#caches.keep(scope, new SchemaCache()) : this.#caches.for(scope);
     this.#hasRead = true;

@@ -21,7 +21,8 @@ interface Reading {
 export class SchemaCache {
   /** Why there is no snapshot. The server's refusal is remembered; a broken connection is not. */
   failure: PgtalkError | undefined;
-  /** Whether it was read while a table was locked, and so is to be read again. */
+  readonly madeAt = Date.now();
+  /** Whether it is to be read again, as when a table was locked while it was read. */
   stale = false;
   /** Roughly the memory that it holds, in hundreds of bytes. */
   weight = 0;

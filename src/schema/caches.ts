@@ -1,8 +1,13 @@
+import type { Gateway } from "../gateway/gateway.js";
 import type { Scope } from "../gateway/scope.js";
 import { SchemaCache } from "./cache.js";
+import { MigrationWatch } from "./migrations.js";
 
 /** A weight is about 100 bytes, so the whole is some 100 MB at most, besides the cache that is in use. */
 const MOST = { caches: 1000, weight: 1_000_000 };
+
+/** Samples go out of date with no change to the catalogue. */
+const LIFE_MS = 5 * 60_000;
 
 let made = 0;
 
@@ -11,6 +16,7 @@ export class SchemaCaches {
   #caches = new Map<string, SchemaCache>();
   /** Starts each of its keys, to part them from its siblings'. */
   readonly #prefix = `${made++} `;
+  readonly #migrations = new MigrationWatch(() => this.clear());
 
   constructor(private readonly most = MOST) {}
 
@@ -23,6 +29,13 @@ export class SchemaCaches {
 
   clear(): void {
     for (const key of this.#caches.keys()) if (key.startsWith(this.#prefix)) this.#caches.delete(key);
+  }
+
+  /** Drops what a migration or time has put out of date. */
+  async revalidate(gateway: Gateway): Promise<void> {
+    await this.#migrations.check(gateway);
+    const held = this.#caches.get(this.#prefix + keyOf(gateway.bounds.scope));
+    if (held && Date.now() - held.madeAt > LIFE_MS) held.stale = true;
   }
 
   for(scope: Scope): SchemaCache {

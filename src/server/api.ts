@@ -3,8 +3,16 @@ import type { HttpBindings } from "@hono/node-server";
 import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Caller } from "../app/caller.js";
+import { DetachedAnswers } from "../app/chats/detached.js";
+import { PgtalkError } from "../errors.js";
+import { Admission, type Capacity } from "./admission.js";
 import { readJson } from "./body.js";
-import { Failure, RequestError } from "./failure.js";
+import { Failure, RequestError, traceOf } from "./failure.js";
+import { LIMITS } from "./limits.js";
+import type { ServerOptions } from "./options.js";
+
+// The adapter puts a lighter subclass in the global's place, and a reply may be of either.
+const NativeResponse = Response;
 
 export interface Env {
   Bindings: HttpBindings;
@@ -64,9 +72,26 @@ export class Api {
   readonly put = this.#declarer("put");
   readonly patch = this.#declarer("patch");
   readonly delete = this.#declarer("delete");
+  /** Whatever calls the model runs in here. */
+  readonly questions: Admission;
+  readonly downloads: Admission;
+  readonly uploads: Admission;
+  readonly answers: DetachedAnswers;
 
   /** `authenticate` throws if the request has no good login. */
-  constructor(private readonly authenticate: (c: Context<Env>) => Promise<Caller>) {}
+  constructor(
+    { login, workspace, log }: ServerOptions,
+    private readonly authenticate: (c: Context<Env>) => Promise<Caller>,
+  ) {
+    // The token's one user may be a program that asks for many.
+    const sized = (most: Capacity): Capacity => (login === "token" ? { ...most, perPerson: most.total } : most);
+    // Questions that took turns on the built-in model would each end as late as the last.
+    const running = workspace.options.provider === "local" ? 1 : undefined;
+    this.questions = new Admission("questions", sized({ ...LIMITS.questions, running }));
+    this.downloads = new Admission("downloads", sized(LIMITS.downloads));
+    this.uploads = new Admission("uploads", sized(LIMITS.uploads));
+    this.answers = new DetachedAnswers((error) => error instanceof PgtalkError || log(`Unexpected: ${traceOf(error)}`));
+  }
 
   #declarer(method: Method) {
     return <Path extends string, Body = undefined, Query = undefined, Reply = never, Public extends boolean = false>(
@@ -82,7 +107,7 @@ export class Api {
         const body = route.body && checked(route.body, await readJson(c.env.incoming, route.parse), "body");
         const request = { body, query, params: c.req.param(), caller: c.get("caller"), signal };
         const reply = await handle(request as Request<Path, Body, Query, Public>, c);
-        return reply instanceof Response ? reply : c.json(reply as object);
+        return reply instanceof NativeResponse ? reply : c.json(reply as object);
       });
     };
   }
@@ -98,7 +123,7 @@ function whenAbandoned(outgoing: ServerResponse): AbortSignal {
   return gone.signal;
 }
 
-function checked<T>(schema: z.ZodType<T>, given: unknown, part: string): T {
+export function checked<T>(schema: z.ZodType<T>, given: unknown, part: string): T {
   const { success, data, error } = schema.safeParse(given);
   if (success) return data;
   const problems = error.issues.slice(0, 3).map(({ path, message }) => `${path.join(".") || part}: ${message}`);
@@ -114,7 +139,7 @@ function describe(method: Method, path: string, route: Route<unknown, unknown, u
   const statuses = Object.entries({ ...(!route.public && { 401: "There is no good login." }), ...route.statuses });
   const others = statuses.map(([status, description]) => [
     status,
-    { description, content: json(Number(status) < 400 ? route.reply : Failure) },
+    { description, content: status === "204" ? undefined : json(Number(status) < 400 ? route.reply : Failure) },
   ]);
   return {
     method,

@@ -1,6 +1,15 @@
 /** What one process takes on. docs/server.md states each. */
 export const LIMITS = {
   bodyBytes: 2 * 2 ** 20,
+  questions: { total: 256, perPerson: 64 },
+  /** A download holds a connection for as long as its client reads. */
+  downloads: { total: 32, perPerson: 8, running: 3 },
+  /** A sheet is read in memory. */
+  uploads: { total: 16, perPerson: 8, running: 4 },
+  /** A client that neither sends nor takes a byte of a file for this long is cut off. */
+  stallMs: 30_000,
+  /** What `large` lifts a result to. */
+  large: { maxRows: 10_000, maxBytes: 64 * 2 ** 20 },
   /** How long running requests have to finish, once the server is told to stop. */
   drainMs: 25_000,
 };

@@ -1,12 +1,20 @@
 import type { Api } from "./api.js";
 import type { ServerOptions } from "./options.js";
 import { aboutRoutes } from "./routes/about.js";
+import { askRoutes } from "./routes/ask.js";
+import { chartRoutes } from "./routes/charts.js";
 import { reportRoutes } from "./routes/reports.js";
+import { schemaRoutes } from "./routes/schema.js";
+import { sessionRoutes } from "./routes/sessions.js";
 import { sqlRoutes } from "./routes/sql.js";
 
 export const ROUTES: ((api: Api, options: ServerOptions) => void)[] = [
   // One a line.
   aboutRoutes,
+  askRoutes,
+  sessionRoutes,
   sqlRoutes,
   reportRoutes,
+  chartRoutes,
+  schemaRoutes,
 ];

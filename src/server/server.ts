@@ -1,18 +1,17 @@
-import { once } from "node:events";
-import { createServer, type Server as HttpServer } from "node:http";
-import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Caller } from "../app/caller.js";
-import { messageOf, UsageError } from "../errors.js";
 import { Api } from "./api.js";
 import { failureOf, RequestError } from "./failure.js";
 import { guards } from "./guards.js";
 import { LIMITS } from "./limits.js";
+import { listen } from "./listener.js";
 import { type Login, openLogin } from "./login/login.js";
 import type { ServerOptions } from "./options.js";
 import { servePages } from "./pages.js";
 import { requestLog } from "./request-log.js";
 import { ROUTES } from "./routes.js";
+
+const SWEEP_MS = 10 * 60_000;
 
 export interface Server {
   /** Its origin, with no slash at the end. */
@@ -27,21 +26,23 @@ export interface Server {
 /** Serves the API and the pages. The workspace stays the caller's to close. */
 export async function startServer(options: ServerOptions): Promise<Server> {
   const login = await openLogin(options);
-  const http = createServer(getRequestListener(buildApi(options, login).hono.fetch));
-  const url = await listen(http, options).catch(async (error) => {
+  const api = buildApi(options, login);
+  const { url, close } = await listen(getRequestListener(api.hono.fetch), options).catch(async (error) => {
     await login.close();
     throw error;
   });
+  // What has expired is as good as deleted, so a sweep that fails costs only space.
+  const sweeps = setInterval(() => options.workspace.store.documents.sweep().catch(() => {}), SWEEP_MS).unref();
   return {
     url,
     token: login.token,
     link: `${options.publicUrl ?? url}/${login.token ? `#token=${login.token}` : ""}`,
     async close(drainMs = LIMITS.drainMs) {
-      const closed = new Promise((resolve) => http.close(resolve));
-      const sweep = setInterval(() => http.closeIdleConnections(), 50);
-      const deadline = setTimeout(() => http.closeAllConnections(), drainMs);
-      await closed;
-      clearInterval(sweep);
+      clearInterval(sweeps);
+      const late = new AbortController();
+      const deadline = setTimeout(() => late.abort(), drainMs);
+      await close(late.signal);
+      await api.answers.finish(late.signal);
       clearTimeout(deadline);
       await login.close();
     },
@@ -49,7 +50,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
 }
 
 function buildApi(options: ServerOptions, login: Login): Api {
-  const api = new Api(async (c) => new Caller(options.workspace, await login.identify(c)));
+  const api = new Api(options, async (c) => new Caller(options.workspace, await login.identify(c)));
   const { hono } = api;
   hono.use("/api/*", requestLog(options.log));
   hono.use(guards(options));
@@ -66,21 +67,4 @@ function buildApi(options: ServerOptions, login: Login): Api {
     return c.json(body, status, headers);
   });
   return api;
-}
-
-async function listen(http: HttpServer, { host, port }: ServerOptions): Promise<string> {
-  try {
-    await once(http.listen({ host, port, backlog: 2048 }), "listening");
-  } catch (cause) {
-    const reasons: Record<string, string> = {
-      EADDRINUSE: "another program is using that port. Choose another with --port; 0 takes a free one.",
-      EACCES: "this user may not open that port. Choose one above 1023 with --port.",
-      EADDRNOTAVAIL: "this machine has no such address. Check --host.",
-    };
-    const reason = reasons[Object(cause).code] ?? `${messageOf(cause)}.`;
-    throw new UsageError("cannot_listen", `pgtalk cannot listen on ${host}, port ${port}: ${reason}`, { cause });
-  }
-  // A browser cannot open "every address".
-  const shown = { "0.0.0.0": "127.0.0.1", "::": "[::1]" }[host] ?? (isIPv6(host) ? `[${host}]` : host);
-  return `http://${shown}:${(http.address() as AddressInfo).port}`;
 }

@@ -30,6 +30,8 @@ export interface Turn {
   tenant?: string;
   /** The `tables` option, if it was given. */
   tables?: string[];
+  /** Of an edit that was proposed. */
+  proposalId?: string;
 }
 
 /** The heading of a turn in an export. */

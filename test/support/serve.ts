@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import { afterAll } from "vitest";
 import { connectedTo } from "../../src/app/database.js";
 import { connect, openStore } from "../../src/index.js";
@@ -62,4 +63,10 @@ export async function testServer(dbUrl: string, { script = [], store: storeUrl, 
   running.add(close);
   const as = (token?: string) => clientOf(server.url, token);
   return { ...server, ...as(server.token), as, close, model, workspace, log };
+}
+
+/** The events of a `text/event-stream` response, as they come. */
+export async function* eventsOf(response: Response): AsyncGenerator<any> {
+  const stream = response.body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  for await (const { data } of stream ?? []) yield JSON.parse(data);
 }

@@ -1,13 +1,17 @@
 import { once } from "node:events";
+import { Caller, type Workspace } from "../../app/caller.js";
 import { databaseLabel } from "../../app/database.js";
+import { checkModelRuntime, providerFor } from "../../app/model.js";
+import { readSchemaAhead } from "../../app/read-ahead.js";
+import type { Session } from "../../app/session.js";
 import { countFrom, type Kind, oneOf, text } from "../../config/kinds.js";
-import { UsageError } from "../../errors.js";
+import { ModelError, UsageError } from "../../errors.js";
 import type { Database } from "../../gateway/database.js";
 import { traceOf } from "../../server/failure.js";
 import { LIMITS } from "../../server/limits.js";
 import { LOGINS } from "../../server/options.js";
 import { startServer } from "../../server/server.js";
-import { contextOf, type Invocation, modelOptions } from "../context.js";
+import { type Context, contextOf, type Invocation, modelOptions, withModel } from "../context.js";
 import { namesDatabase, withDatabase, withStore } from "../database.js";
 import { grace } from "../failure.js";
 import { print, printJson, tell } from "../screen.js";
@@ -32,10 +36,14 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
   const logins = loginOptions(flags, chosen.login, settings.role);
   // Nobody at this terminal answers for the people who ask, and each request has a signal and a listener of its own.
   const { allowCostly, onEvent, signal: _, attachments, ...shared } = modelOptions(context);
-  const options = { ...shared, maxChanges: settings.maxChanges };
+  const provider = await providerFor({ ...shared, signal });
+  if (provider === "local") await offerRuntime(context);
+  const options = { ...shared, provider, maxChanges: settings.maxChanges };
   const serveOn = (database: Database | undefined): Promise<void> =>
     withStore(context, async (store) => {
       const workspace = { database, store, options, label: await databaseLabel(settings) };
+      // With OIDC the server's own role may read nothing, and each person has a schema of their own.
+      const own = chosen.login === "token" ? await checkedSession(workspace, signal) : undefined;
       const sharedStore = settings.store !== undefined;
       const server = await startServer({
         ...chosen,
@@ -54,11 +62,28 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
         tell("pgtalk is ready. Open this link, and press Ctrl-C here to stop.");
         print(link);
       }
+      if (own) void readSchemaAhead(own, { ...options, signal });
       if (!signal.aborted) await once(signal, "abort");
+      if (!context.json) tell("Stopping, once the requests in hand are done.");
       await server.close();
     });
   // With the postgres login each person has connections of their own, and the server needs no role.
   await (chosen.login === "postgres" && namesDatabase(settings) ? serveOn(undefined) : withDatabase(context, serveOn));
+}
+
+/** Without the built-in model's runtime, all but questions still works. */
+async function offerRuntime(context: Context): Promise<void> {
+  await withModel(context, checkModelRuntime).catch((error) => {
+    if (!(error instanceof ModelError)) throw error;
+    tell(`No question can be answered yet. ${error.message}`, "yellow");
+  });
+}
+
+/** Wrong options, such as a private column that does not exist, fail at the start and not at the first question. */
+async function checkedSession(workspace: Workspace, signal: AbortSignal): Promise<Session> {
+  const session = await new Caller(workspace, { id: "", name: "" }).open({ signal });
+  await session.context();
+  return session;
 }
 
 function checkedFlags(flags: ServeFlags, { attachments }: Invocation) {

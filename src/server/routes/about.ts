@@ -1,4 +1,5 @@
 import { z } from "@hono/zod-openapi";
+import { SHEET_LIMITS } from "../../app/chats/sheets.js";
 import type { Api } from "../api.js";
 import { LOGINS, type ServerOptions } from "../options.js";
 
@@ -10,6 +11,7 @@ const Me = z
     database: z.string().describe("The database's name."),
     allowEdits: z.boolean(),
     approval: z.boolean(),
+    uploadBytes: z.number().describe("The most that an attached file may have."),
     version: z.string(),
   })
   .openapi("Me");
@@ -18,7 +20,16 @@ export type Me = z.infer<typeof Me>;
 export function aboutRoutes(api: Api, { workspace, login, allowEdits, approval, version }: ServerOptions): void {
   const database = workspace.label.replace(/^.*:\d+\//, "");
   api.get("/api/me", { summary: "Who the caller is, and what this server allows", reply: Me }, ({ caller }) => {
-    return { id: caller.id, name: caller.name, login, database, allowEdits, approval, version };
+    return {
+      id: caller.id,
+      name: caller.name,
+      login,
+      database,
+      allowEdits,
+      approval,
+      uploadBytes: SHEET_LIMITS.bytes,
+      version,
+    };
   });
 
   const Alive = z.object({ status: z.literal("ok") });
