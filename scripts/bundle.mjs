@@ -1,6 +1,6 @@
 // The second half of `npm run build`. It replaces the entry points that tsc wrote with bundles, which are what is packed.
 // Packages in `dependencies` stay outside. Of the others, only the code that pgtalk uses is copied, with its licence.
-import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "rolldown";
 import { buildPages } from "./web.mjs";
@@ -32,14 +32,20 @@ const { output } = await build({
 });
 
 const bundled = [...output.flatMap(({ moduleIds = [] }) => moduleIds), ...(await buildPages())];
+/** Some packages name their authors and their licence only at the end of their README. */
+function creditsIn(folder) {
+  const readme = join(folder, "README.md");
+  const text = existsSync(readme) ? readFileSync(readme, "utf8") : "";
+  const credits = /^## Authors?\n[^#]*^## Licen[cs]e\n[^#]*/m.exec(text)?.[0] ?? "";
+  return credits.replaceAll("## ", "### ").trim();
+}
+
 const copied = bundled.map((path) => path.replaceAll("\\", "/"));
 const folders = new Set(copied.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
 const packages = [...folders].sort().map((folder) => {
   const files = readdirSync(folder).filter((file) => /^(licen[cs]e|notice|copying)/i.test(file));
-  return {
-    ...manifestOf(folder),
-    text: files.map((file) => readFileSync(join(folder, file), "utf8").trim()).join("\n\n"),
-  };
+  const read = (file) => readFileSync(join(folder, file), "utf8").trim();
+  return { ...manifestOf(folder), text: files.map(read).join("\n\n") || creditsIn(folder) };
 });
 const notices = packages.map(({ name, version, license, repository, text }) => {
   // A package of a monorepo may leave its licence to its siblings.

@@ -20,7 +20,7 @@ export const MEDIA_TYPES: Record<Format, string> = {
 const HELD_BACK = 2 ** 20;
 const LONGEST_NAME = 80;
 
-/** Sends rows as a file. Run it within `api.downloads`. A failure in mid-file breaks the connection, so no part passes for the whole. */
+/** Sends rows as a file. Run it within `api.downloads`. */
 export async function sendRows(
   c: Context<Env>,
   format: Format,
@@ -35,12 +35,7 @@ export async function sendRows(
       "Cache-Control": "no-store",
       ...more,
     });
-  try {
-    await read((batches) => (format === "csv" ? sendCsv(batches, begin) : sendXlsx(batches, begin)));
-  } catch (error) {
-    if (!outgoing.headersSent) throw error;
-    outgoing.destroy();
-  }
+  await read((batches) => (format === "csv" ? sendCsv(batches, begin) : sendXlsx(batches, begin)));
   return RESPONSE_ALREADY_SENT;
 }
 

@@ -1,4 +1,5 @@
 import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Caller } from "../app/caller.js";
 import { Api } from "./api.js";
 import { failureOf, RequestError } from "./failure.js";
@@ -63,6 +64,11 @@ function buildApi(options: ServerOptions, login: Login): Api {
   servePages(hono);
   hono.notFound(noRoute);
   hono.onError((error, c) => {
+    if (c.env.outgoing.headersSent) {
+      // It is too late for a status, and a part must not pass for the whole.
+      c.env.outgoing.destroy();
+      return RESPONSE_ALREADY_SENT;
+    }
     const { status, body, headers } = failureOf(error);
     return c.json(body, status, headers);
   });
