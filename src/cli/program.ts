@@ -232,7 +232,9 @@ export async function runProgram(argv: string[], signal: AbortSignal): Promise<n
 function arranged(argv: string[], program: Command): string[] {
   // A statement may begin with a -- comment. No flag's name holds a space, so one in front marks it as an operand.
   const words = argv.map((word) => (/^-[^=]*\s/.test(word) ? ` ${word}` : word));
-  const options = [program, ...program.commands].flatMap((command) => command.options);
+  const options = [program, ...program.commands]
+    .flatMap((group) => [group, ...group.commands])
+    .flatMap((command) => command.options);
   const takesValue = (word = ""): boolean => options.some((o) => o.required && [o.long, o.short].includes(word));
   let at = 0;
   while (words[at]?.startsWith("-")) at += takesValue(words[at]) ? 2 : 1;

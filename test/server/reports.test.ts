@@ -31,6 +31,9 @@ describe.skipIf(lacksCluster())("a team's reports", () => {
     const run = (client, text) => client.post(at("notes", "/run"), Buffer.from(text));
     expect((await run(analyst, '{"parameters": {"id": 0}}')).body).toMatchObject({ rows: [["c"]], truncated: false });
     expect((await run(support, '{"parameters": {"id": 9007199254740993}}')).body.rows).toEqual([["zqx"]]);
+    const file = (parameters) => support.post(at("notes", "/download"), { parameters, format: "csv" });
+    expect((await file({ id: 0 })).body).toBe("body\r\nb\r\nzqx\r\n");
+    expect(failure(await file({ id: "x" }))).toBe("400 invalid_parameter");
     expect(failure(await run(support, "{}"))).toBe("400 missing_parameter");
     expect(failure(await analyst.post(at("pay", "/run")))).toBe("403 permission_denied");
     expect(failure(await analyst.post(at("none", "/run")))).toBe("404 unknown_report");

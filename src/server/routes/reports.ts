@@ -9,12 +9,14 @@ import {
   saveReport,
   showReport,
 } from "../../app/reports/reports.js";
-import { runReport } from "../../app/reports/run.js";
+import { runReport, runReportInFull } from "../../app/reports/run.js";
 import type { GivenValues } from "../../app/reports/values.js";
 import { parseExactJson } from "../../gateway/rows.js";
 import type { Api } from "../api.js";
+import { Format, MEDIA_TYPES, sendRows } from "../download.js";
 import type { ServerOptions } from "../options.js";
 import { Result, resultOf } from "../result.js";
+import { largeLimits } from "./sql.js";
 
 const Text = z.string().nullable();
 
@@ -74,7 +76,8 @@ const Examined = z.object({
 });
 export type Examined = z.infer<typeof Examined>;
 
-const Run = z.object({ parameters: Values.optional() });
+const Run = z.object({ parameters: Values.optional(), large: z.boolean().optional().describe("As for /api/sql.") });
+const Download = z.object({ parameters: Values.optional(), format: Format });
 
 const UNKNOWN = { 404: "There is no such report." };
 const NOT_AUTHOR = { ...UNKNOWN, 403: "The caller is not its author." };
@@ -125,7 +128,22 @@ export function reportRoutes(api: Api, { login }: ServerOptions): void {
   api.post(
     "/api/reports/{name}/run",
     { summary: "Run a report with the caller's rights", body: Run, parse, reply: Result, statuses: UNKNOWN },
-    async ({ caller, params: { name }, body: { parameters = {} }, signal }, c) =>
-      resultOf(await runReport(await caller.open({ signal }), { name, parameters }, as(caller)), c),
+    async ({ caller, params: { name }, body: { parameters = {}, large }, signal }, c) => {
+      const options = { ...as(caller), ...(large && largeLimits(caller)) };
+      return resultOf(await runReport(await caller.open({ signal }), { name, parameters }, options), c);
+    },
+  );
+
+  const gives = Object.values(MEDIA_TYPES);
+  api.post(
+    "/api/reports/{name}/download",
+    { summary: "Run a report, and send every row as a file", body: Download, parse, gives, statuses: UNKNOWN },
+    ({ caller, params: { name }, body: { parameters = {}, format }, signal }, c) =>
+      api.downloads.run(caller, signal, async () => {
+        const session = await caller.open({ signal });
+        return sendRows(c, format, name, (consume) =>
+          runReportInFull(session, { name, parameters }, as(caller), consume),
+        );
+      }),
   );
 }
