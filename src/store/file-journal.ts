@@ -9,16 +9,19 @@ const HEADER_FILE = /^(\d{4})(\d\d)(\d\dT\d\d)(\d\d)(\d\d)(\d{3})Z-([0-9a-f]{8})
 /** `TIME-ID.json` holds an entry's header, and `TIME-ID.jsonl` its body. */
 export function fileJournal(subject: Subject = "journal"): JournalStore {
   const root = folder("data", subject);
-  const headerPath = ({ at, id }: EntryKey): string => join(root, `${at.replace(/[-:.]/g, "")}-${id}.json`);
+  const headerName = ({ at, id }: EntryKey): string => `${at.replace(/[-:.]/g, "")}-${id}.json`;
+  const headerPath = (key: EntryKey): string => join(root, headerName(key));
   const bodyPath = (key: EntryKey): string => `${headerPath(key)}l`;
 
   const backend: JournalBackend = {
     place: root,
 
-    async *headers(wanted) {
-      for (const name of (await namesIn(root)).sort().reverse()) {
+    async *headers(wanted, { before, hasBody } = {}) {
+      const names = new Set((await namesIn(root)).sort().reverse());
+      for (const name of names) {
         const id = HEADER_FILE.exec(name)?.[7];
         if (!id || (wanted !== undefined && id !== wanted)) continue;
+        if ((before && name >= headerName(before)) || (hasBody && !names.has(`${name}l`))) continue;
         const at = name.replace(HEADER_FILE, "$1-$2-$3:$4:$5.$6Z");
         const place = join(root, name);
         // A file that cannot be read counts as damaged, and does not hide the others.

@@ -12,6 +12,14 @@ export interface StoredHeader extends EntryKey {
   text: string;
 }
 
+/** Narrows a listing. */
+export interface HeaderFilter {
+  /** Only those that are older than this one. */
+  before?: EntryKey | undefined;
+  /** Only those that still have a body. A proposal loses its own when it is closed. */
+  hasBody?: boolean | undefined;
+}
+
 /**
  * Where edits, or proposals, are kept. An entry is a small JSON header and a body of lines; the caller decides what they hold.
  * Write the body first, since an entry exists once it has a header. A version 1 entry is all header.
@@ -21,7 +29,7 @@ export interface JournalStore {
   /** Where it is, for messages. */
   readonly place: string;
   /** The headers of every entry, or of those with that id, newest first. They are read as they are asked for. */
-  headers(id?: string): AsyncIterable<StoredHeader>;
+  headers(id?: string, filter?: HeaderFilter): AsyncIterable<StoredHeader>;
   /** Adds or replaces a header. With `ifState`, only replaces one whose `state` is still that. */
   writeHeader<Header extends EntryKey & { state: string }>(header: Header, ifState?: string): Promise<void>;
   /** No line may hold a line feed. What `lines` throws is passed on as it is. */
@@ -61,7 +69,7 @@ export function journalOn(backend: JournalBackend, subject: Subject): JournalSto
 
   return {
     place,
-    headers: (id) => reading(backend.headers(id)),
+    headers: (id, filter) => reading(backend.headers(id, filter)),
     writeHeader: (header, ifState) => backend.writeHeader(header, ifState).catch(unwritable),
     deleteBody: (key) => backend.deleteBody(key).catch(unwritable),
 

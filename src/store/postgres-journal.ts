@@ -11,8 +11,9 @@ export function postgresJournal(tables: Tables, subject: Subject): JournalStore 
   const [headers, bodies] = [`pgtalk.${subject}`, `pgtalk.${subject}_bodies`];
   const place = `${headers} at ${tables.label}`;
   const page = `
-    SELECT id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), header FROM ${headers}
+    SELECT id, to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.MS"Z"'), header FROM ${headers} h
     WHERE ($1::text IS NULL OR id = $1) AND (at, id) < ($2, $3)
+      AND (NOT $4 OR (SELECT true FROM ${bodies} b WHERE (b.id, b.at, b.part) = (h.id, h.at, 0)))
     ORDER BY at DESC, id DESC LIMIT ${PAGE}`;
   const upsert = `
     INSERT INTO ${headers} (id, at, state, header) VALUES ($1, $2, $3, $4)
@@ -23,10 +24,10 @@ export function postgresJournal(tables: Tables, subject: Subject): JournalStore 
   const backend: JournalBackend = {
     place,
 
-    async *headers(wanted) {
-      for (let before = ["infinity", ""]; ; ) {
+    async *headers(wanted, { before: start, hasBody = false } = {}) {
+      for (let before = [start?.at ?? "infinity", start?.id ?? ""]; ; ) {
         const { cells } = await tables
-          .run({ sql: page, values: [wanted ?? null, ...before] })
+          .run({ sql: page, values: [wanted ?? null, ...before, `${hasBody}`] })
           .catch((error) => (error.sqlstate === NO_TABLE ? { cells: [] } : withAdvice(error)));
         for (const [id, at, text] of cells as [string, string, string][]) {
           yield { id, at, text, place: `${id} in ${place}` };

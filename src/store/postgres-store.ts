@@ -1,5 +1,5 @@
 import { fileJournal } from "./file-journal.js";
-import type { EntryKey, JournalStore, StoredHeader } from "./journal.js";
+import type { EntryKey, HeaderFilter, JournalStore, StoredHeader } from "./journal.js";
 import { postgresDocuments } from "./postgres-documents.js";
 import { postgresJournal } from "./postgres-journal.js";
 import { postgresSessions } from "./postgres-sessions.js";
@@ -20,8 +20,8 @@ export async function postgresStore(connection: string): Promise<Store> {
 function withLocalEntries(shared: JournalStore, local: JournalStore): JournalStore {
   const found = new Set<string>();
   const holderOf = ({ id, at }: EntryKey): JournalStore => (found.has(at + id) ? local : shared);
-  async function* localHeaders(id: string | undefined): AsyncGenerator<StoredHeader, undefined> {
-    for await (const header of local.headers(id)) {
+  async function* localHeaders(id: string | undefined, filter?: HeaderFilter): AsyncGenerator<StoredHeader, undefined> {
+    for await (const header of local.headers(id, filter)) {
       found.add(header.at + header.id);
       yield header;
     }
@@ -29,11 +29,11 @@ function withLocalEntries(shared: JournalStore, local: JournalStore): JournalSto
 
   return {
     place: shared.place,
-    async *headers(id) {
-      const files = localHeaders(id);
+    async *headers(id, filter) {
+      const files = localHeaders(id, filter);
       // A server may have no data folder that it can read.
       let file = (await files.next().catch(() => undefined))?.value;
-      for await (const row of shared.headers(id)) {
+      for await (const row of shared.headers(id, filter)) {
         for (; file && file.at > row.at; file = (await files.next()).value) yield file;
         yield row;
       }

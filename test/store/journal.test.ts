@@ -47,6 +47,14 @@ for (const kind of ["files", "PostgreSQL"]) {
       expect(await headersOf(store.proposals)).toEqual([entry(98)]);
     });
 
+    it("lists only those before an entry, or only those with a body", async () => {
+      for (const n of [1, 2, 3]) await journal.writeHeader(entry(n));
+      for (const n of [1, 3]) await journal.writeBody(entry(n), ["line"]);
+      const listed = async (filter) => (await all<any>(journal.headers(undefined, filter))).map(({ id }) => id);
+      expect(await listed({ before: entry(3) })).toEqual([entry(2).id, entry(1).id]);
+      expect(await listed({ hasBody: true })).toEqual([entry(3).id, entry(1).id]);
+    });
+
     it("does not put an old state over a newer one", async () => {
       await journal.writeHeader(entry(1, "undone"));
       await journal.writeHeader(entry(1, "applied"), "applying");
