@@ -15,7 +15,12 @@ export async function recordEdit(
   { answer, results, warnings, ...outcome }: Edited,
   given: Options,
 ): Promise<EditAnswer> {
-  return { ...answerOf(await session.record({ ...turn, answer, results, warnings }, given)), ...outcome };
+  const { proposalId } = outcome;
+  const recorded = await session.record(
+    { ...turn, answer, results, warnings, ...(proposalId && { proposalId }) },
+    given,
+  );
+  return { ...answerOf(recorded), ...outcome };
 }
 
 /** Each write with the count that it ended on. */

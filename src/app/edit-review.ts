@@ -1,4 +1,5 @@
 import type { Gap } from "../agent/gaps.js";
+import type { Person } from "../edit/entry.js";
 import type { Plan } from "../edit/plan.js";
 import { type Change, describeChanges, type Preview as Trial } from "../edit/preview.js";
 import { UsageError } from "../errors.js";
@@ -18,6 +19,8 @@ export interface Preview extends Trial {
 export interface StoreOptions {
   /** From `openStore`: where the undo journal and proposals are kept. Default: files in pgtalk's data folder. */
   store?: SessionStore | undefined;
+  /** @internal Who acts, on the server. */
+  actingPerson?: Person | undefined;
 }
 
 export interface ApplyOptions extends StoreOptions {

@@ -71,7 +71,7 @@ export async function conclude(
   const preview = withCaveats(trial, caveats);
   if (preview.changes.length === 0) return unapplied("", preview.warnings);
   if (options.propose)
-    return (await import("./proposals.js")).propose(gateway, plan, { instruction, caveats, preview }, options);
+    return (await import("./proposals.js")).propose(gateway, plan, { instruction, caveats, trial }, options);
   const { journal } = journalsOf(options.store);
   return confirmAndApply(preview, options, () => plan.apply({ journal, instruction }));
 }

@@ -90,4 +90,5 @@ export const OPTION_NAMES = Object.keys({
   confirm: true,
   propose: true,
   maxChanges: true,
+  actingPerson: true,
 } satisfies Record<keyof (ConversationOptions & EditOptions), true>);

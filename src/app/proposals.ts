@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { admitEdit } from "../agent/plan.js";
-import { claim, markApplied, settle, waitingProposal } from "../edit/claim.js";
-import { currentRole, identify, isOtherTenants, isSameDatabase, tenantIn } from "../edit/identity.js";
+import { claim, markApplied, settle, stillWaiting, waitingProposal, withdraw } from "../edit/claim.js";
+import { currentRole, currentRoles, identify, isOtherTenants, isSameDatabase, tenantIn } from "../edit/identity.js";
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
 import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } from "../edit/proposal.js";
@@ -35,30 +35,38 @@ export interface Proposal {
   state: "waiting" | "applied" | "withdrawn" | "unknown";
   /** A database role. */
   proposedBy: string;
+  /** The name of its author, if it was made on the server. */
+  person?: string | undefined;
   instruction: string;
   statements: string[];
   /** What it changes, as counts. */
   summary: string;
   gaps: string[];
   /** Who applied or withdrew it, when, and as which edit. */
-  closed?: { by: string; at: string; editId?: string | undefined } | undefined;
+  closed?:
+    | { by: string; at: string; editId?: string | undefined; person?: string | undefined; reason?: string | undefined }
+    | undefined;
 }
 
 /** @internal Stores a previewed plan. */
 export async function propose(
   gateway: Gateway,
   plan: Plan,
-  { instruction, caveats, preview }: { instruction: string; caveats: Caveats; preview: Preview },
-  { confirm, maxChanges, store }: EditOptions,
+  { instruction, caveats, trial }: { instruction: string; caveats: Caveats; trial: Preview },
+  { confirm, maxChanges, store, actingPerson: person }: EditOptions,
 ): Promise<Outcome> {
+  const preview = withCaveats(trial, caveats);
   if (confirm && (await confirm(structuredClone(preview))) !== true) return unapplied();
+  const { role, login } = await currentRoles(gateway);
   const header = {
     id: randomBytes(4).toString("hex"),
     at: new Date().toISOString(),
     state: "waiting",
     database: await identify(gateway),
     tenant: tenantIn(gateway),
-    proposedBy: await currentRole(gateway),
+    proposedBy: role,
+    login,
+    person,
     instruction,
     statements: preview.statements,
     summary: describeChanges(preview.changes),
@@ -66,7 +74,12 @@ export async function propose(
     maxChanges,
   };
   const attachments = [...new Set(plan.statements.flatMap((statement) => statement.attachments))];
-  await writeProposal(journalsOf(store).proposals, header, { fingerprint: plan.fingerprint, attachments });
+  const changes = trial.changes.map((change) => ({
+    ...change,
+    relation: change.rows.length > 0 ? plan.tables.get(change.table) : undefined,
+  }));
+  const kept = person && { changes, warnings: trial.warnings, undoable: trial.undoable };
+  await writeProposal(journalsOf(store).proposals, header, { fingerprint: plan.fingerprint, attachments }, kept);
   return { ...unapplied(`It is stored as proposal ${header.id}.`, preview.warnings), proposalId: header.id, preview };
 }
 
@@ -78,13 +91,23 @@ export async function applyProposal(
 ): Promise<EditAnswer> {
   const options = session.options(given);
   const gateway = gatewayOf(session, given);
-  const stores = journalsOf(options.store);
   checkConfirm(options);
-  const header = await waitingProposal(gateway, stores, id);
-  const edited = await previewAndApply(session, header, options).catch(async (error) => {
+  return applyWaiting(session, await waitingProposal(gateway, journalsOf(options.store), id), given);
+}
+
+/** @internal The same, for one that the caller has found. `onApplied` is told the edit's id, even if it has no undo. */
+export async function applyWaiting(
+  session: Session,
+  header: ProposalHeader,
+  given: QueryOptions & ApplyOptions,
+  onApplied?: (editId: string) => void,
+): Promise<EditAnswer> {
+  const options = session.options(given);
+  const [gateway, stores] = [session.gateway(given), journalsOf(options.store)];
+  const edited = await previewAndApply(session, header, options, onApplied).catch(async (error) => {
     // Whoever got there first has changed the rows too, and that is the better explanation.
     const isOwnCommit = error instanceof EditError && error.code === "outcome_unknown";
-    const why = isOwnCommit ? undefined : await waitingProposal(gateway, stores, id).catch((why) => why);
+    const why = isOwnCommit ? undefined : await stillWaiting(gateway, stores, header.id).catch((why) => why);
     throw why instanceof EditError && /already_applied|withdrawn/.test(why.code) ? why : error;
   });
   // The statements are another person's SQL, which a model is shown only as it is shown the user's own.
@@ -100,10 +123,7 @@ export async function withdrawProposal(
   const gateway = gatewayOf(session, given);
   const stores = journalsOf(session.options(given).store);
   const waiting = await waitingProposal(gateway, stores, id);
-  const by = await currentRole(gateway);
-  const header = await gateway.transaction((tx) => claim(tx, stores, waiting.id, { by }));
-  await stores.proposals.deleteBody(header).catch(() => {});
-  return described(header, "withdrawn");
+  return described(await withdraw(gateway, stores, waiting.id, { by: await currentRole(gateway) }), "withdrawn");
 }
 
 /** @internal This database's proposals, the newest first, and a line for each that could not be read. */
@@ -129,14 +149,13 @@ export async function listProposals(
   return listing;
 }
 
-async function previewAndApply(
+/** @internal Tries a proposal as the caller. It fails unless it does what it did for its author. */
+export async function tryProposal(
   session: Session,
   header: ProposalHeader,
   options: QueryOptions & ApplyOptions,
-): Promise<Edited> {
-  const { id, at, proposedBy, instruction, caveats } = header;
-  const stores = journalsOf(options.store);
-  const { fingerprint, attachments } = await readProposalBody(stores.proposals, header);
+): Promise<{ plan: Plan; trial: Preview }> {
+  const { fingerprint, attachments } = await readProposalBody(journalsOf(options.store).proposals, header);
   const context = await session.context({ ...options, notes: undefined, attachments: [] });
   const gateway = context.gateway.attach(attachments);
   // The policy is asked again, since anyone who can write to the store could have written these.
@@ -144,25 +163,38 @@ async function previewAndApply(
   for (const sql of header.statements) statements.push(await admitEdit({ ...context, gateway }, sql));
   const plan = new Plan(gateway, { maxChanges: options.maxChanges ?? header.maxChanges });
   plan.addAll(statements);
-  const trial = await plan.preview({ expected: fingerprint }).catch((error) => asOutdated(error, id));
+  return { plan, trial: await plan.preview({ expected: fingerprint }).catch((error) => asOutdated(error, header.id)) };
+}
 
+async function previewAndApply(
+  session: Session,
+  header: ProposalHeader,
+  options: QueryOptions & ApplyOptions,
+  onApplied?: (editId: string) => void,
+): Promise<Edited> {
+  const { id, at, proposedBy, instruction, caveats } = header;
+  const { actingPerson: person } = options;
+  const stores = journalsOf(options.store);
+  const { plan, trial } = await tryProposal(session, header, options);
   const preview = withCaveats(trial, { ...caveats, proposal: { id, at, proposedBy, instruction } });
   const outcome = await confirmAndApply(preview, options, async () => {
-    const by = await currentRole(gateway);
+    const by = await currentRole(session.gateway(options));
     let claimed = header;
     const done = await plan.apply({
       journal: stores.journal,
       instruction,
-      proposal: { id, at, by: proposedBy },
+      person,
+      proposal: { id, at, by: proposedBy, person: header.person, tenant: header.tenant },
       async guard(tx, editId) {
-        claimed = await claim(tx, stores, id, { by, editId });
+        claimed = await claim(tx, stores, id, { by, editId, person });
       },
     });
     await markApplied(stores.proposals, claimed);
+    onApplied?.(done.id);
     return done;
   });
   const { warnings: _, ...notes } = caveats;
-  return { ...outcome, ...notes, proposalId: id, results: writeResults(statements, outcome, plan.affected) };
+  return { ...outcome, ...notes, proposalId: id, results: writeResults(plan.statements, outcome, plan.affected) };
 }
 
 /** The conflict names the table or the column. Its advice is for an edit that was just previewed, and so is replaced. */
@@ -176,8 +208,10 @@ function asOutdated(cause: unknown, id: string): never {
 
 function described(header: ProposalHeader, state: Proposal["state"]): Proposal {
   const { id, at, proposedBy, instruction, statements, summary, caveats } = header;
-  const closed = state === "waiting" ? undefined : header.closed;
-  return { id, at, state, proposedBy, instruction, statements, summary, gaps: caveats.gaps ?? [], closed };
+  const closed =
+    state !== "waiting" && header.closed ? { ...header.closed, person: header.closed.person?.name } : undefined;
+  const person = header.person?.name;
+  return { id, at, state, proposedBy, person, instruction, statements, summary, gaps: caveats.gaps ?? [], closed };
 }
 
 function gatewayOf(session: Session, given: QueryOptions): Gateway {

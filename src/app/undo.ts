@@ -12,7 +12,7 @@ export async function undo(
   options: QueryOptions & UndoOptions & StoreOptions = {},
 ): Promise<UndoAnswer> {
   checkConfirm(options);
-  const result = await undoEdit(session.gateway(options), journalOf(session, options), id, options.confirm);
+  const result = await undoEdit(session.gateway(options), journalOf(session, options), textOf(id), options.confirm);
   const { answer, applied, warnings } = result;
   if (applied) await session.record({ kind: "undo", question: result.id, answer, results: [], warnings }, options);
   return result;
@@ -24,11 +24,16 @@ export function undoScript(
   id: string | undefined,
   options: QueryOptions & StoreOptions = {},
 ): ReturnType<typeof undoSql> {
-  return undoSql(session.gateway(options), journalOf(session, options), id);
+  return undoSql(session.gateway(options), journalOf(session, options), textOf(id));
 }
 
 export function editHistory(session: Session, options: QueryOptions & StoreOptions = {}): ReturnType<typeof listEdits> {
   return listEdits(session.gateway(options), journalOf(session, options));
+}
+
+/** An id from JavaScript may be anything, and an object must not pass for an entry. */
+function textOf(id: unknown): string | undefined {
+  return id === undefined ? id : String(id);
 }
 
 function journalOf(session: Session, options: QueryOptions & StoreOptions): JournalStore {

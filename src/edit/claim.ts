@@ -3,7 +3,7 @@ import type { Transaction } from "../gateway/driver.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { JournalStore } from "../store/journal.js";
 import { identify, isOtherTenants, isSameDatabase } from "./identity.js";
-import { type ProposalHeader, parseProposal } from "./proposal.js";
+import { type ProposalHeader, parseProposal, previewKey } from "./proposal.js";
 import { stateOf } from "./undo.js";
 
 /*
@@ -17,6 +17,8 @@ export interface Journals {
   proposals: JournalStore;
 }
 
+type Closing = Omit<NonNullable<ProposalHeader["closed"]>, "at">;
+
 const LOCK = "SELECT pg_advisory_xact_lock(hashtext('pgtalk.proposal'), hashtext($1))";
 const LOCK_NOT_AVAILABLE = "55P03";
 
@@ -28,7 +30,12 @@ export async function waitingProposal(gateway: Gateway, stores: Journals, id: st
     const message = `Proposal ${stored.id} was made on a different database (${stored.database.label}). Nothing was changed.`;
     throw new EditError("wrong_database", message);
   }
-  const { header, state } = await settle(gateway, stores, stored);
+  return stillWaiting(gateway, stores, stored.id);
+}
+
+/** The proposal as it is stored now, unless it has been closed or is being applied. */
+export async function stillWaiting(gateway: Gateway, stores: Journals, id: string): Promise<ProposalHeader> {
+  const { header, state } = await settle(gateway, stores, await read(stores.proposals, id));
   if (state !== "waiting") throw notWaiting(header);
   return header;
 }
@@ -52,7 +59,7 @@ export async function claim(
   tx: Transaction,
   { journal, proposals }: Journals,
   id: string,
-  closed: { by: string; editId?: string },
+  closed: Closing,
 ): Promise<ProposalHeader> {
   await tx.run({ sql: LOCK, values: [id] }).catch((error) => {
     throw error instanceof SqlExecutionError && error.sqlstate === LOCK_NOT_AVAILABLE ? busy(id) : error;
@@ -70,12 +77,25 @@ export async function claim(
   return after;
 }
 
+/** Closes a proposal, and drops its sheets. */
+export async function withdraw(
+  gateway: Gateway,
+  stores: Journals,
+  id: string,
+  closed: Omit<Closing, "editId">,
+): Promise<ProposalHeader> {
+  const header = await gateway.transaction((tx) => claim(tx, stores, id, closed));
+  await stores.proposals.deleteBody(header).catch(() => {});
+  return header;
+}
+
 /** If this cannot be written, the journal still tells that the proposal was applied. */
 export async function markApplied(proposals: JournalStore, claimed: ProposalHeader): Promise<ProposalHeader> {
   const header = { ...claimed, state: "applied" };
   await proposals
     .writeHeader(header, claimed.state)
     .then(() => proposals.deleteBody(header))
+    .then(() => header.person && proposals.deleteBody(previewKey(header)))
     .catch(() => {});
   return header;
 }
@@ -91,7 +111,7 @@ function unknown(proposals: JournalStore, id: string): EditError {
 }
 
 function notWaiting({ id, state, closed }: ProposalHeader): EditError {
-  const how = `by ${closed?.by} at ${closed?.at}`;
+  const how = `by ${closed?.person?.name ?? closed?.by} at ${closed?.at}`;
   if (state === "withdrawn") return new EditError("proposal_withdrawn", `Proposal ${id} was withdrawn ${how}.`);
   if (state !== "applied") return busy(id);
   return new EditError("already_applied", `Proposal ${id} was already applied ${how}, as edit ${closed?.editId}.`);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Logged } from "./capture/ledger.js";
-import { type Cells, differences, type Place, positionsIn, type Version } from "./capture/rows.js";
+import { type Cells, differences, filled, type Place, positionsIn, type Version } from "./capture/rows.js";
 import type { Change } from "./preview.js";
 
 /** What one statement did to a row or, with no `step`, the net change that a scan found. */
@@ -46,6 +46,14 @@ export function formatLine({ row, step, table, cause, assigned, before, after }:
   const set = changed && assigned.length > 0 ? assigned : undefined;
   const head = JSON.stringify({ row, step, table: number, cause, assigned: set, place });
   return `${head.slice(0, -1)},"before":${kept(before)},"after":${kept(after)}}`;
+}
+
+/** Adds a line to the net change of its row. */
+export function foldLine(row: Pick<Line, "before" | "after">, { step, before, after }: Line): void {
+  const told = (step === undefined ? row.before : row.after) ?? [];
+  if (step === undefined) row.before = before && filled(before, told);
+  else row.before &&= filled(row.before, before ?? []);
+  row.after = after && filled(after, told);
 }
 
 export function parseLine(text: string): Line {

@@ -13,6 +13,10 @@ const digits = z.string().regex(/^\d+$/);
 /** A transaction. `epoch` changes when the server restarts or recovers from a crash. */
 const STAMP = z.object({ xid: digits, epoch: z.string() });
 
+/** Someone who has logged in to the server. Several people may share a role. */
+export const PERSON = z.object({ id: z.string(), name: z.string() });
+export type Person = z.infer<typeof PERSON>;
+
 const TABLE = z.object({
   schema: z.string(),
   name: z.string(),
@@ -35,9 +39,18 @@ const COMMON = z.object({
   /** The role that applied it, and the one that had logged in. Version 1 has neither. */
   role: z.string().optional(),
   login: z.string().optional(),
+  person: PERSON.optional(),
   /** A digest of the settings that it was given. */
   tenant: z.string().optional(),
-  proposal: z.object({ id: z.string(), by: z.string(), at: z.string() }).optional(),
+  proposal: z
+    .object({
+      id: z.string(),
+      by: z.string(),
+      at: z.string(),
+      person: PERSON.optional(),
+      tenant: z.string().optional(),
+    })
+    .optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
   summary: z.string(),
@@ -46,6 +59,10 @@ const COMMON = z.object({
     role: z.string().optional(),
     login: z.string().optional(),
     at: z.string().optional(),
+    person: PERSON.optional(),
+    /** Who asked for it, where an undo takes two people. */
+    requester: PERSON.optional(),
+    reason: z.string().optional(),
   }).optional(),
   /** Why no undo may be tried. */
   obstacle: z.string().optional(),
@@ -89,16 +106,18 @@ export function parseEntry({ place, text }: StoredHeader): Entry {
   }
 }
 
-export async function readRecorded(journal: JournalStore, entry: Entry): Promise<Recorded> {
+/** With `most`, only the first lines. */
+export async function readRecorded(journal: JournalStore, entry: Entry, most = Infinity): Promise<Recorded> {
   if (entry.version === 1) return { ...entry, lines: await linesOfVersion1(entry) };
   const lines: Line[] = [];
   const place = `${entry.id} in ${journal.place}`;
   try {
-    for await (const text of journal.readBody(entry)) lines.push(parseLine(text));
+    for await (const text of journal.readBody(entry)) if (lines.push(parseLine(text)) === most) break;
   } catch (cause) {
     throw cause instanceof StorageError ? cause : damaged(place, cause);
   }
-  if (lines.length !== entry.lines || lines.some(({ table }) => !entry.tables[table])) throw damaged(place);
+  if (lines.length !== Math.min(entry.lines, most) || lines.some(({ table }) => !entry.tables[table]))
+    throw damaged(place);
   return { ...entry, lines };
 }
 

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { z } from "zod";
+import { groupBy } from "../group-by.js";
 import { qualifiedName, quoteName } from "../sql/quote.js";
 import type { Operation } from "../sql/writes.js";
 import type { Relation } from "./capture/catalogue.js";
@@ -58,6 +59,30 @@ const MODULUS = 2 ** 48;
 
 function digestOf(text: string): number {
   return Number.parseInt(hash("sha1", text).slice(0, 12), 16);
+}
+
+/**
+ * Side effects that one role could only count, and another sees, are compared by their number: a log that only the
+ * reviewer may read is no conflict. Whoever sees less than was promised is excused only a log.
+ */
+function comparable(promised: Fingerprint["changes"], now: Fingerprint["changes"]): Fingerprint["changes"][] {
+  type Promised = Fingerprint["changes"][number];
+  const kindOf = ({ name, table }: Promised): string =>
+    name.endsWith(" statement") ? name : `${table} ${name.split(" ").at(-2)}`;
+  const total = (changes: Promised[]): number => changes.reduce((sum, { count }) => sum + count, 0);
+  // What was only counted is named by its table's oid.
+  const unseen = (changes: Promised[], kind: string): number =>
+    total(changes.filter((change) => kindOf(change) === kind && /^\d/.test(change.name)));
+  const differs = (kind: string): boolean => {
+    const more = unseen(now, kind) - unseen(promised, kind);
+    return more < 0 || (more > 0 && kind.endsWith(" insert"));
+  };
+  return [promised, now].map((changes) =>
+    [...groupBy(changes, kindOf)].flatMap(([kind, group]) => {
+      const { table } = group[0] as Promised;
+      return differs(kind) ? { name: kind, table, count: total(group), rows: 0, columns: [], tuples: 0 } : group;
+    }),
+  );
 }
 
 /** What one run of a plan did, in a form that can be compared with another. */
@@ -143,15 +168,16 @@ export class Digests {
     return { settings: pickSettings(this.actor.settings, VALUE_SETTINGS), changes };
   }
 
-  /** How this run breaks what a preview promised, if it does. */
-  breach(promised: Fingerprint): string | undefined {
+  /** How this run breaks what a preview promised, if it does. With `isAnothers`, another role may have made the preview. */
+  breach(promised: Fingerprint, { isAnothers = false } = {}): string | undefined {
     const volatile: Volatile = new Map(
       promised.changes.map(({ name, rows, columns }) => [
         name,
         rows === null || new Set(columns.flatMap(([column, sum]) => (sum === null ? column : []))),
       ]),
     );
-    const [before, now] = [promised, this.fingerprint(volatile)].map(({ changes }) =>
+    const sides = [promised.changes, this.fingerprint(volatile).changes] as const;
+    const [before, now] = (isAnothers ? comparable(...sides) : sides).map((changes) =>
       changes.filter(({ rows }) => rows !== null),
     );
     const pairs = [...(before ?? []), ...(now ?? [])].map(({ name, table }) => {

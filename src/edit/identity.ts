@@ -37,6 +37,12 @@ export function isOtherTenants({ tenant }: { tenant?: string | undefined }, gate
   return tenant !== undefined && (tenantIn(gateway) ?? tenant) !== tenant;
 }
 
-export function currentRole(gateway: Gateway): Promise<string> {
-  return gateway.catalogue("SELECT json_build_object('role', current_user)::text", "role");
+/** The role that statements run as, and the one that has logged in. */
+export function currentRoles(gateway: Gateway): Promise<{ role: string; login: string }> {
+  const roles = "json_build_object('role', current_user, 'login', session_user)";
+  return gateway.catalogue(`SELECT json_build_object('roles', ${roles})::text`, "roles");
+}
+
+export async function currentRole(gateway: Gateway): Promise<string> {
+  return (await currentRoles(gateway)).role;
 }

@@ -8,7 +8,7 @@ import { commitJournalled, stampOf } from "./commit.js";
 import { type Entry, VERSION } from "./entry.js";
 import type { Digests, Fingerprint } from "./fingerprint.js";
 import { identify, tenantIn } from "./identity.js";
-import { type Change, describeChanges, type Preview } from "./preview.js";
+import { type Change, describeChanges, type Preview, type TableName } from "./preview.js";
 import { obstacleTo, type Rehearsal, rehearseUndo } from "./rehearsal.js";
 import { Run, type RunOptions } from "./run.js";
 import { SheetMatches } from "./sheet-matches.js";
@@ -41,6 +41,7 @@ export interface Step {
 export interface ApplyOptions {
   journal: JournalStore;
   instruction: string;
+  person?: Entry["person"];
   proposal?: Entry["proposal"];
   /** Runs first in the transaction that applies. If it throws, nothing is applied. */
   guard?: ((tx: Transaction, editId: string) => Promise<void>) | undefined;
@@ -60,6 +61,8 @@ export class Plan {
   failedAt: number | undefined;
   /** What the last preview promised. */
   fingerprint: Fingerprint = { settings: {}, changes: [] };
+  /** The tables whose rows the last preview showed, by what its changes call them. */
+  tables = new Map<string, TableName>();
   readonly #limits: Pick<RunOptions, "scanLimit"> & { cap: number };
   /** The oids of the tables in which trials have found triggers at work. */
   readonly #watched = new Set<string>();
@@ -126,7 +129,7 @@ export class Plan {
         const isRepeated = twin && previous && metOtherRows(previous, run.digests).length === 0;
         previous = run.digests;
         if (!isSettled && !isRepeated && trials < MOST_TRIALS) return undefined;
-        const breach = expected && run.digests.breach(expected);
+        const breach = expected && run.digests.breach(expected, { isAnothers: true });
         if (breach) throw conflict(breach);
         return this.#conclude(tx, run, volatility, matches.warnings());
       }).catch((error) => (expected ? asConflict(error) : Promise.reject(error)));
@@ -135,7 +138,13 @@ export class Plan {
   }
 
   /** Commits only if the plan keeps what its preview promised, and once the journal has been written. */
-  async apply({ journal, instruction, proposal, guard }: ApplyOptions): Promise<{ id: string; changes: Change[] }> {
+  async apply({
+    journal,
+    instruction,
+    person,
+    proposal,
+    guard,
+  }: ApplyOptions): Promise<{ id: string; changes: Change[] }> {
     const database = await identify(this.gateway);
     const key = { id: randomBytes(4).toString("hex"), at: new Date().toISOString() };
     const { changes } = await commitJournalled(this.gateway, journal, async (tx) => {
@@ -153,6 +162,7 @@ export class Plan {
         database,
         role: run.actor.role,
         login: run.actor.login,
+        person,
         settings: run.actor.settings,
         tenant: tenantIn(this.gateway),
         proposal,
@@ -180,6 +190,8 @@ export class Plan {
   async #conclude(tx: Transaction, run: Run, volatility: Volatility, warnings: string[]): Promise<Preview> {
     volatility.read(run.digests);
     this.affected = run.affected;
+    const shown = [...run.digests.groups.values()].flatMap(({ table }) => table ?? []);
+    this.tables = new Map(shown.map(({ label, schema, name }) => [label, { schema, name }]));
     this.fingerprint = run.digests.fingerprint(volatility.volatile);
     const statements = this.statements.map(({ text }) => text);
     if (run.changes.length === 0) return { statements, changes: [], warnings, undoable: false };

@@ -15,6 +15,17 @@ export interface Change {
   rows: { before: Record<string, string | null> | null; after: Record<string, string | null> | null }[];
 }
 
+/** @internal */
+export interface TableName {
+  schema: string;
+  name: string;
+}
+
+/** @internal A change as it is stored. One that was only counted has no `relation`. */
+export interface StoredChange extends Change {
+  relation?: TableName | undefined;
+}
+
 /** What a trial did, in a transaction that was rolled back. */
 export interface Preview {
   statements: string[];

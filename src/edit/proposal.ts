@@ -1,7 +1,8 @@
 import { z } from "zod";
 import type { AttachedTable } from "../attachments/attachment.js";
 import { StorageError } from "../errors.js";
-import type { JournalStore, StoredHeader } from "../store/journal.js";
+import type { EntryKey, JournalStore, StoredHeader } from "../store/journal.js";
+import { PERSON } from "./entry.js";
 import { FINGERPRINT, type Fingerprint } from "./fingerprint.js";
 
 const VERSION = 1;
@@ -16,6 +17,10 @@ const HEADER = z.object({
   /** A digest of the settings that it was made under. */
   tenant: z.string().optional(),
   proposedBy: z.string(),
+  /** The role that had logged in. */
+  login: z.string().optional(),
+  /** Its author, if it was made on the server. Only then is its preview stored. */
+  person: PERSON.optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
   summary: z.string(),
@@ -27,7 +32,15 @@ const HEADER = z.object({
   }),
   maxChanges: z.int().optional(),
   /** Who applied or withdrew it, or last tried to apply it. */
-  closed: z.object({ by: z.string(), at: z.iso.datetime(), editId: z.string().optional() }).optional(),
+  closed: z
+    .object({
+      by: z.string(),
+      at: z.iso.datetime(),
+      editId: z.string().optional(),
+      person: PERSON.optional(),
+      reason: z.string().optional(),
+    })
+    .optional(),
 });
 
 const ATTACHED = z.object({
@@ -46,6 +59,27 @@ const ATTACHED = z.object({
 
 const BODY = z.object({ fingerprint: FINGERPRINT, attachments: z.array(ATTACHED) });
 
+const ROW = z.record(z.string(), z.string().nullable()).nullable();
+
+const PREVIEW = z.object({
+  changes: z.array(
+    z.object({
+      table: z.string(),
+      relation: z.object({ schema: z.string(), name: z.string() }).optional(),
+      operation: z.enum(["insert", "update", "delete"]),
+      cause: z.enum(["statement", "cascade", "trigger"]),
+      count: z.int(),
+      key: z.array(z.string()),
+      rows: z.array(z.object({ before: ROW, after: ROW })),
+    }),
+  ),
+  warnings: z.array(z.string()),
+  undoable: z.boolean(),
+});
+
+/** The trial as its author saw it. It is kept so that to look at a proposal takes no lock and no sequence value. */
+export type StoredPreview = z.infer<typeof PREVIEW>;
+
 export type ProposalHeader = z.infer<typeof HEADER>;
 
 /** What only an apply needs. It holds no row of the database. */
@@ -58,7 +92,9 @@ export async function writeProposal(
   store: JournalStore,
   header: Omit<ProposalHeader, "version">,
   body: ProposalBody,
+  preview?: StoredPreview,
 ): Promise<void> {
+  if (preview) await store.writeBody(previewKey(header), [JSON.stringify(preview)]);
   await store.writeBody(header, [JSON.stringify(body)]);
   await store.writeHeader({ version: VERSION, ...header });
 }
@@ -67,10 +103,23 @@ export function parseProposal({ place, text }: StoredHeader): ProposalHeader {
   return parsed(HEADER, text, place);
 }
 
-export async function readProposalBody(store: JournalStore, header: ProposalHeader): Promise<ProposalBody> {
+export function readProposalBody(store: JournalStore, header: ProposalHeader): Promise<ProposalBody> {
+  return readParsed(BODY, store, header);
+}
+
+export function readStoredPreview(store: JournalStore, header: ProposalHeader): Promise<StoredPreview> {
+  return readParsed(PREVIEW, store, previewKey(header));
+}
+
+/** The preview is a body of its own, since it outlives the sheets of a proposal that is rejected. */
+export function previewKey({ id, at }: EntryKey): EntryKey {
+  return { id: `${id}-preview`, at };
+}
+
+async function readParsed<T>(schema: z.ZodType<T>, store: JournalStore, key: EntryKey): Promise<T> {
   let text = "";
-  for await (const line of store.readBody(header)) text += line;
-  return parsed(BODY, text, `${header.id} in ${store.place}`);
+  for await (const line of store.readBody(key)) text += line;
+  return parsed(schema, text, `${key.id} in ${store.place}`);
 }
 
 function parsed<T>(schema: z.ZodType<T>, text: string, place: string): T {

@@ -47,9 +47,14 @@ export interface Listed {
   appliedBy?: string | undefined;
   /** The role that had logged in, which differs if `role` was given. */
   login?: string | undefined;
-  proposal?: { id: string; by: string; at: string } | undefined;
-  undone?: { by?: string | undefined; at?: string | undefined } | undefined;
+  /** The name of the person who applied it, if that was done on the server. */
+  person?: string | undefined;
+  proposal?: { id: string; by: string; at: string; person?: string | undefined } | undefined;
+  undone?: { by?: string | undefined; at?: string | undefined; person?: string | undefined } | undefined;
 }
+
+/** @internal An edit's id, nothing for the role's latest, or an entry that the caller has found and may see. */
+type Chosen = string | undefined | Entry;
 
 /** A script sets the role and the settings that it was made under, but for those with such a name. */
 const SECRET = /key|secret|token|passw|jwt/;
@@ -58,10 +63,11 @@ const SECRET = /key|secret|token|passw|jwt/;
 export async function undoEdit(
   gateway: Gateway,
   journal: JournalStore,
-  id: string | undefined,
+  chosen: Chosen,
   confirm?: Confirm,
+  people?: Pick<NonNullable<Entry["undo"]>, "person" | "requester" | "reason">,
 ): Promise<UndoAnswer> {
-  const { entry, recorded } = await load(gateway, journal, id);
+  const { entry, recorded } = await load(gateway, journal, chosen);
   if (confirm) {
     const { changes, warnings } = await trying(gateway, "undo_conflict", (tx) => reverse(tx, recorded));
     if ((await confirm({ statements: entry.statements, changes, warnings, undoable: false })) !== true) {
@@ -72,7 +78,7 @@ export async function undoEdit(
     await claim(tx, journal, entry);
     const { role, login } = await actorOf(tx);
     const restored = await reverse(tx, recorded);
-    const undo = { ...(await stampOf(tx)), role, login, at: new Date().toISOString() };
+    const undo = { ...(await stampOf(tx)), role, login, ...people, at: new Date().toISOString() };
     return { ...restored, entry: { ...entry, state: "undoing" as const, undo } };
   }).catch((error) => Promise.reject(isRace(error) ? raced("undo_conflict", error) : error));
   const answer = `Edit ${entry.id} was undone${changes.length > 0 ? `: ${describeChanges(changes)}` : ""}.`;
@@ -83,9 +89,9 @@ export async function undoEdit(
 export async function undoSql(
   gateway: Gateway,
   journal: JournalStore,
-  id: string | undefined,
+  chosen: Chosen,
 ): Promise<{ id: string; sql: string; warnings: string[] }> {
-  const { entry, recorded } = await load(gateway, journal, id);
+  const { entry, recorded } = await load(gateway, journal, chosen);
   const { script, warnings } = await trying(gateway, "undo_conflict", (tx) => reverse(tx, recorded, true));
   const { role, settings } = gateway.bounds.scope;
   const shown = Object.entries(settings).filter(([name]) => name.includes(".") && !SECRET.test(name));
@@ -124,10 +130,14 @@ export async function stateOf(
   return undefined;
 }
 
-function listed({ id, at, state, role, login, proposal, instruction, statements, summary, undo }: Entry): Listed {
+/** @internal */
+export function listed(entry: Entry): Listed {
+  const { id, at, state, role, login, instruction, statements, summary, undo, proposal: from } = entry;
   const known = state === "applying" || state === "undoing" ? "unknown" : state;
-  const undone = state === "undone" ? { by: undo?.role, at: undo?.at } : undefined;
-  return { id, at, state: known, instruction, statements, summary, appliedBy: role, login, proposal, undone };
+  const undone = state === "undone" ? { by: undo?.role, at: undo?.at, person: undo?.person?.name } : undefined;
+  const proposal = from && { id: from.id, by: from.by, at: from.at, person: from.person?.name };
+  const person = entry.person?.name;
+  return { id, at, state: known, instruction, statements, summary, appliedBy: role, login, person, proposal, undone };
 }
 
 async function reverse(tx: Transaction, recorded: Recorded, withScript = false): Promise<Restored> {
@@ -141,9 +151,9 @@ async function reverse(tx: Transaction, recorded: Recorded, withScript = false):
 async function load(
   gateway: Gateway,
   journal: JournalStore,
-  id: string | undefined,
+  chosen: Chosen,
 ): Promise<{ entry: Entry; recorded: Recorded }> {
-  const entry = await choose(gateway, journal, id);
+  const entry = typeof chosen === "object" ? undoable(chosen) : await choose(gateway, journal, chosen);
   if (gateway.bounds.scope.tables) {
     // Whoever may name only some tables may undo only the edits that they could have made.
     const parsed = await Promise.all(entry.statements.map(parse));

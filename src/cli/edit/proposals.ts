@@ -34,11 +34,11 @@ export async function listTurn(context: Context, session: Session): Promise<void
   if (proposals.length === 0) return tell(`There is no proposal on ${session.gateway().label}.`);
   const columns = ["id", "when", "by", "state", "instruction", "changes"];
   const kinds: Kind[] = ["text", "time", "text", "text", "text", "text"];
-  const cells = proposals.map(({ id, at, proposedBy, state, closed, instruction, summary, gaps }) => [
+  const cells = proposals.map(({ id, at, proposedBy, person, state, closed, instruction, summary, gaps }) => [
     id,
     localTime(at),
-    proposedBy,
-    closed && state !== "unknown" ? `${state} by ${closed.by}` : state,
+    person ?? proposedBy,
+    closed && state !== "unknown" ? `${state} by ${closed.person ?? closed.by}` : state,
     clipped(instruction),
     gaps.length > 0 ? `${summary}; a write is missing` : summary,
   ]);

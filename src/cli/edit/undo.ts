@@ -48,14 +48,16 @@ export async function listTurn(context: Context, session: Session): Promise<void
   if (edits.length === 0) return tell(`The journal has no edit on ${session.gateway().label}.`);
   const columns = ["id", "when", "state", "by", "instruction", "changes"];
   const kinds: Kind[] = ["text", "time", "text", "text", "text", "text"];
-  const cells = edits.map(({ id, at, state, appliedBy = "", proposal, undone, instruction, summary }) => [
-    id,
-    localTime(at),
-    state === "undone" && undone?.by ? `undone by ${undone.by}` : state,
-    proposal ? `${appliedBy}, proposed by ${proposal.by}` : appliedBy,
-    clipped(instruction),
-    summary,
-  ]);
+  const cells = edits.map(
+    ({ id, at, state, appliedBy = "", person = appliedBy, proposal, undone, instruction, summary }) => [
+      id,
+      localTime(at),
+      state === "undone" && undone?.by ? `undone by ${undone.person ?? undone.by}` : state,
+      proposal ? `${person}, proposed by ${proposal.person ?? proposal.by}` : person,
+      clipped(instruction),
+      summary,
+    ],
+  );
   print(renderTable({ columns, kinds, cells, truncated: false }, screenOf()));
 }
 

@@ -29,7 +29,7 @@ const COLUMNS = `
     FROM pg_catalog.pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)`;
 
 // A deferrable constraint lets two rows share a key for a while, so it identifies none.
-const KEYS = `
+export const KEYS = `
   ARRAY(
     SELECT to_json(${names("c.oid", "(i.indkey::int2[])[0:i.indnkeyatts - 1]")})
     FROM pg_catalog.pg_index i

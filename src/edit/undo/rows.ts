@@ -5,9 +5,9 @@ import { arrayOf, qualifiedName, quoteName } from "../../sql/quote.js";
 import { Catalogue, type Relation, rowsOf } from "../capture/catalogue.js";
 import { batchesOf } from "../capture/cursor.js";
 import { versionColumns, versionIn, versionsAt } from "../capture/lookup.js";
-import { type Cells, differences, filled, type Place, placeKey, type Version } from "../capture/rows.js";
+import { type Cells, differences, type Place, placeKey, type Version } from "../capture/rows.js";
 import { layoutOf, type Recorded, type StoredTable } from "../entry.js";
-import type { Line } from "../entry-line.js";
+import { foldLine, type Line } from "../entry-line.js";
 import type { Change } from "../preview.js";
 import { adoptSettings, pickSettings, type Settings } from "../transaction.js";
 
@@ -87,10 +87,7 @@ export async function openEdited(tx: Transaction, recorded: Recorded, watched: I
     if (!table) continue;
     const row = rows.get(line.row) ?? newRow(table, cause, before);
     rows.set(line.row, row);
-    const told = (step === undefined ? row.before : row.after) ?? [];
-    if (step === undefined) row.before = before && filled(before, told);
-    else row.before &&= filled(row.before, before ?? []);
-    row.after = after && filled(after, told);
+    foldLine(row, line);
     row.place = line.place;
     row.assigned = row.assigned.length > 0 ? [...new Set([...row.assigned, ...assigned])] : assigned;
     if (step === undefined || cause === "trigger") continue;
