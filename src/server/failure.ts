@@ -42,6 +42,9 @@ const BY_CLASS: Record<string, Status> = {
 const BY_CODE: Record<string, Status> = {
   login_ended: 401,
   permission_denied: 403,
+  edit_withheld: 403,
+  own_proposal: 403,
+  own_undo_request: 403,
   not_report_author: 403,
   unknown_attachment: 404,
   unknown_edit: 404,
@@ -54,6 +57,7 @@ const BY_CODE: Record<string, Status> = {
   stopped: 409,
   attachment_too_large: 413,
   export_failed: 422,
+  no_changes: 422,
   store_failed: 503,
 };
 

@@ -3,6 +3,8 @@ import type { ServerOptions } from "./options.js";
 import { aboutRoutes } from "./routes/about.js";
 import { askRoutes } from "./routes/ask.js";
 import { chartRoutes } from "./routes/charts.js";
+import { editRoutes } from "./routes/edits.js";
+import { proposalRoutes } from "./routes/proposals.js";
 import { reportRoutes } from "./routes/reports.js";
 import { schemaRoutes } from "./routes/schema.js";
 import { sessionRoutes } from "./routes/sessions.js";
@@ -15,6 +17,8 @@ export const ROUTES: ((api: Api, options: ServerOptions) => void)[] = [
   sessionRoutes,
   sqlRoutes,
   reportRoutes,
+  proposalRoutes,
+  editRoutes,
   chartRoutes,
   schemaRoutes,
 ];
