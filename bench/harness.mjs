@@ -29,7 +29,7 @@ export function operands(...names) {
   process.exit(2);
 }
 
-async function runSql(url, scripts, signal) {
+export async function runSql(url, scripts, signal) {
   const client = new pg.Client(url);
   await client.connect();
   try {
@@ -90,16 +90,17 @@ writeFileSync(
   'process.on("exit", () => require("fs").writeSync(3, String(process.resourceUsage().maxRSS)))',
 );
 
+/** Starts Node with none of the user's settings. Ctrl-C ends it. */
+export function startNode(args, stdio) {
+  const inherited = Object.entries(process.env).filter(([name]) => !/^PGTALK_(?!THREADS)|_API_KEY$/.test(name));
+  const env = { ...Object.fromEntries(inherited), PGTALK_HOME: home };
+  return spawn(process.execPath, args, { cwd: home, env, stdio, signal: stop.signal });
+}
+
 /** Runs Node to its end. `until` stops the clock early, when stderr first matches it. */
 export async function node(args, { until } = {}) {
-  const inherited = Object.entries(process.env).filter(([name]) => !/^PGTALK_(?!THREADS)|_API_KEY$/.test(name));
   const started = performance.now();
-  const child = spawn(process.execPath, ["--require", TELL_MEMORY, ...args], {
-    cwd: home,
-    env: { ...Object.fromEntries(inherited), PGTALK_HOME: home },
-    stdio: ["ignore", "pipe", "pipe", "pipe"],
-    signal: stop.signal,
-  });
+  const child = startNode(["--require", TELL_MEMORY, ...args], ["ignore", "pipe", "pipe", "pipe"]);
   let stderr = "";
   let early;
   child.stderr.on("data", (piece) => {

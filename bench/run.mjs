@@ -16,6 +16,8 @@ const benchmarks = [
   ["rows.mjs", server],
   ["export.mjs", server],
   ["edit.mjs", server],
+  ["serve.mjs", server, pagila],
+  ["crowd.mjs", server],
   ...(words.includes("--no-model") ? [] : [["second-question.mjs", server, pagila, ...model]]),
 ];
 
