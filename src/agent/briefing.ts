@@ -79,19 +79,20 @@ export async function brief(context: QueryContext, question: string, wanted: Wan
   const plain: Detail = { samples: new Map(), isPrivate: privacy.isPrivate, forWriting, terse, brief: true };
 
   plain.narrowed = narrowed(all, topic, MOST_COLUMNS.withRoom);
-  let tables = fitting(all, plain, room);
+  let { tables } = fitting(all, plain, room);
   if (snapshot && tables.length < all.length) {
     const best = (await rankTables(context, snapshot, topic, all)).slice(0, MOST_CHOSEN);
     plain.narrowed = narrowed(best, topic, MOST_COLUMNS.without);
-    tables = fitting(best, plain, room);
+    tables = fitting(best, plain, room).tables;
   }
   const samples = await samplesFor(context, tables, plain);
   // When room runs short, comments go first, then values; of a chosen few, the least relevant go instead.
-  const details = [{ ...plain, samples, brief: false }, { ...plain, samples }, plain];
   const least = tables.length < all.length ? Math.ceil(tables.length / 2) : tables.length;
-  const detail = details.find((candidate) => fitting(tables, candidate, room).length >= least) ?? plain;
-  tables = fitting(tables, detail, room);
-  const schema = tables.map((table) => describeTable(table, detail)).join("\n");
+  let fit = fitting(tables, { ...plain, samples, brief: false }, room);
+  if (fit.tables.length < least) fit = fitting(tables, { ...plain, samples }, room);
+  if (fit.tables.length < least) fit = fitting(tables, plain, room);
+  const { detail, schema } = fit;
+  tables = fit.tables;
   const isLong = terse && !forWriting && estimateTokens(schema) > LONG_SCHEMA;
   return {
     tables,
@@ -143,11 +144,14 @@ export function platformLast(tables: Table[], text = ""): Table[] {
 }
 
 /** The first tables whose descriptions fit, and at least one. */
-function fitting(tables: Table[], detail: Detail, room: number): Table[] {
+function fitting(tables: Table[], detail: Detail, room: number): { tables: Table[]; detail: Detail; schema: string } {
+  const lines: string[] = [];
   let left = room;
-  const over = tables.findIndex((table) => {
-    left -= estimateTokens(describeTable(table, detail));
-    return left < 0;
-  });
-  return over < 0 ? tables : tables.slice(0, Math.max(1, over));
+  for (const table of tables) {
+    const line = describeTable(table, detail);
+    left -= estimateTokens(line);
+    if (left < 0 && lines.length > 0) break;
+    lines.push(line);
+  }
+  return { tables: tables.slice(0, lines.length), detail, schema: lines.join("\n") };
 }

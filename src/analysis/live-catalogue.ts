@@ -8,6 +8,7 @@ import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteText } from "../sql/quote.js";
 import { nameParts, nodesOf } from "../sql/tree.js";
 import type { Catalogue } from "./binder.js";
+import { FIRST_USER_OID, plainCatalogueSql } from "./plain-catalogue.js";
 
 export interface LiveColumn extends Column, Omit<ColumnIdentity, "type"> {
   table: Table;
@@ -55,7 +56,11 @@ export class LiveCatalogue implements Catalogue {
         types: newTypes([...casts, ...called, ...mentions]),
       };
       if (Object.values(asked).flat().length === 0) return catalogue;
-      const found = await gateway.catalogue<Found>(catalogueSql(asked), "live");
+      const hasCalls = trees.some((tree) => callsIn(tree).length > 0);
+      const plain = trees === statements && plainCatalogueSql(asked.ranges, asked.routines, { hasCalls });
+      const found =
+        (plain && (await gateway.catalogue<Found | null>(plain, "live"))) ||
+        (await gateway.catalogue<Found>(catalogueSql(asked), "live"));
       const tables = found.relations.map((row) => catalogue.#add(row));
       for (const table of tables)
         if (table.definition) catalogue.views.set(table, (await parse(table.definition)).tree);
@@ -139,9 +144,6 @@ interface Found {
   functions: FunctionEntry[];
   hooks: Hook[];
 }
-
-/** Objects from this oid up were made in the database, and did not come with PostgreSQL. */
-export const FIRST_USER_OID = 16384;
 
 function catalogueSql(asked: Record<"ranges" | "words" | "routines" | "types", string[]>): string {
   const list = (names: string[]): string => `ARRAY[${names.map(quoteText).join(", ")}]::text[]`;

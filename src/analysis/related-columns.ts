@@ -5,7 +5,8 @@ import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteText } from "../sql/quote.js";
 import { attributesOf } from "./exposure.js";
 import { lineageOf } from "./lineage.js";
-import { FIRST_USER_OID, LiveCatalogue, type LiveColumn } from "./live-catalogue.js";
+import { LiveCatalogue, type LiveColumn } from "./live-catalogue.js";
+import { FIRST_USER_OID } from "./plain-catalogue.js";
 
 /** What each private column of a view is made of, for as long as no view of the database is redefined. */
 const madeOf = new WeakMap<Column, { version: string; columns: ColumnIdentity[] }>();

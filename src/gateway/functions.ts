@@ -82,6 +82,19 @@ export function needsLookup(call: Call): boolean {
   return !(call.form === "call" && EVERYDAY.has(call.name) && (call.schema ?? "pg_catalog") === "pg_catalog");
 }
 
+const TAKES_ROW = `EXISTS (
+  SELECT FROM pg_catalog.pg_type t WHERE t.oid IN (p.proargtypes[0], p.provariadic) AND t.typtype IN ('c', 'd', 'p'))`;
+
+function named(wanted: string[]): string {
+  return `p.proname = ANY (ARRAY[${[...new Set(wanted)].map(quoteText).join(", ")}]::name[])`;
+}
+
+/** Whether any function of these names takes a row. */
+export function rowFunctionsSql(wanted: string[]): string {
+  return `SELECT json_build_object('takesRow', true = ANY (ARRAY(
+    SELECT ${TAKES_ROW} FROM pg_catalog.pg_proc p WHERE ${named(wanted)})))::text`;
+}
+
 /** One row of JSON, so that "no such function" cannot be mistaken for "no answer". */
 export function lookupSql(wanted: string[]): string {
   return `
@@ -89,8 +102,7 @@ export function lookupSql(wanted: string[]): string {
       SELECT n.nspname AS schema, p.proname AS name, l.lanname AS language, p.provolatile = 'v' AS volatile,
         p.pronargs - p.pronargdefaults AS "fewestArguments",
         CASE WHEN p.provariadic = 0 THEN p.pronargs ELSE 100 END AS "mostArguments",
-        EXISTS (SELECT FROM pg_catalog.pg_type t
-                WHERE t.oid IN (p.proargtypes[0], p.provariadic) AND t.typtype IN ('c', 'd', 'p')) AS "takesRow",
+        ${TAKES_ROW} AS "takesRow",
         shipped,
         CASE WHEN shipped THEN NULL
           WHEN p.prokind = 'a' THEN (
@@ -104,7 +116,7 @@ export function lookupSql(wanted: string[]): string {
         SELECT n.nspname IN ('pg_catalog', 'information_schema') OR EXISTS (
           SELECT FROM pg_catalog.pg_depend d
           WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.deptype = 'e') AS shipped) origin
-      WHERE p.proname = ANY (ARRAY[${[...new Set(wanted)].map(quoteText).join(", ")}]::name[])
+      WHERE ${named(wanted)}
         AND 'pg_catalog.internal'::regtype <> ALL (p.proargtypes)
     ) f`;
 }

@@ -8,8 +8,9 @@ import { as } from "../sql/tree.js";
 import { attachmentsIn, type Bound, bind, checkAttachments, shifted } from "./bind.js";
 import type { Driver, Isolation, Outcome, Transaction } from "./driver.js";
 import { tooLarge } from "./failure.js";
-import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup } from "./functions.js";
+import { checkCalls, checkWriters, type FunctionEntry, lookupSql, needsLookup, rowFunctionsSql } from "./functions.js";
 import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
+import { ownStatements } from "./own-statements.js";
 import { checkKinds, OWN, type Policy, READ } from "./policy.js";
 import type { Cell, Rows } from "./rows.js";
 import { resolveScope, type Scope, type ScopeOptions, tenantOf } from "./scope.js";
@@ -28,6 +29,8 @@ export interface Admitted extends Statement {
 export interface GatewayOptions extends Partial<Limits>, ScopeOptions {
   signal?: AbortSignal | undefined;
 }
+
+const [ownRead, ownCommand] = [ownStatements(READ), ownStatements(OWN)];
 
 const CAP_OPENING = "SELECT * FROM (\n";
 
@@ -97,17 +100,22 @@ export class Gateway {
     const attached = this.#attached.map(({ name }) => name);
     await this.bounds.scope.tables?.check(statement.tree, attached, (sql, key) => this.catalogue(sql, key));
     const calls = callsIn(statement.tree).filter(needsLookup);
-    const functions = await this.lookUp(calls);
+    const functions = await this.lookUp(calls, policy);
     checkCalls(calls, functions);
     if (this.#driver.kind === "host" && policy === READ) checkWriters(calls, functions);
     return { ...statement, policy, functions, values, attachments: attachmentsIn(statement.tree, this.#attached) };
   }
 
   /** Asked anew each time, since an extension may be installed at any moment. */
-  async lookUp(calls: Call[]): Promise<FunctionEntry[] | undefined> {
+  async lookUp(calls: Call[], policy?: Policy): Promise<FunctionEntry[] | undefined> {
     if (calls.length === 0) return [];
+    const names = calls.map((call) => call.name);
+    // `alias.name` is nearly always a column, and showing that takes a third of the time of a lookup.
+    const areFields =
+      policy === READ && this.#driver.kind === "owned" && calls.every(({ form }) => form === "row field");
     try {
-      return await this.catalogue<FunctionEntry[]>(lookupSql(calls.map((call) => call.name)), "functions");
+      if (areFields && !(await this.catalogue<boolean>(rowFunctionsSql(names), "takesRow"))) return [];
+      return await this.catalogue<FunctionEntry[]>(lookupSql(names), "functions");
     } catch (error) {
       if (error instanceof SqlExecutionError) return undefined;
       throw error;
@@ -147,8 +155,7 @@ export class Gateway {
    * As text it comes through a host's function unchanged, and the key tells it from any other reply.
    */
   async catalogue<T>(sql: string, key: string): Promise<T> {
-    const statement = await parse(sql);
-    checkKinds(statement, READ);
+    const statement = await ownRead(sql);
     const rows = await this.#driver.read(this.#bind(statement), { ...this.bounds, maxBytes: CEILINGS.maxBytes });
     const value: T | undefined = jsonIn(rows)?.[key];
     if (value === undefined) throw new SqlExecutionError("sql_error", "A catalogue query gave an unexpected result.");
@@ -169,8 +176,7 @@ export class Gateway {
       commit: tx.commit,
       run: async (...commands) => {
         const parsed = new Map<string, Statement>();
-        for (const { sql } of commands) if (!parsed.has(sql)) parsed.set(sql, await parse(sql));
-        for (const statement of parsed.values()) checkKinds(statement, OWN);
+        for (const { sql } of commands) if (!parsed.has(sql)) parsed.set(sql, await ownCommand(sql));
         const bound = commands.map(({ sql, values, portal }) => ({
           ...bind(parsed.get(sql) as Statement, this.#attached, { values }),
           portal,

@@ -1,3 +1,4 @@
+import { memoize } from "../memoize.js";
 import { singular, wordsOf } from "../schema/words.js";
 
 const SECRET = new RegExp(
@@ -15,9 +16,16 @@ const ABOUT_A_SECRET =
 /** In a table such as `api_keys`, these hold what it is named for. */
 const THE_THING_ITSELF = /^(key|value|hash|digest|code)$/;
 
+/** Every column is judged several times for each question. */
+const lookOf = memoize(20_000, (column) => {
+  const name = wordsOf(column).join("_");
+  if (ABOUT_A_SECRET.test(name)) return "plain";
+  return SECRET.test(name) ? "secret" : THE_THING_ITSELF.test(name) ? "as its table" : "plain";
+});
+
 /** `type` is the column's, where it is known: a date, a flag or a measure is no secret, whatever it is called. */
 export function looksSecret(column: string, type = "", table = ""): boolean {
-  const name = wordsOf(column).join("_");
-  if (ABOUT_A_SECRET.test(name) || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
-  return SECRET.test(name) || (THE_THING_ITSELF.test(name) && SECRET.test(wordsOf(table).map(singular).join("_")));
+  const look = lookOf(column);
+  if (look === "plain" || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
+  return look === "secret" || SECRET.test(wordsOf(table).map(singular).join("_"));
 }

@@ -119,11 +119,12 @@ const EMPTY_WORDS = new Set(termsOf("unique identifier id foreign primary key re
 
 /** "The name of the city" tells a model nothing that `city.name` does not. */
 function usefulComment(table: Table, { name, comment }: Column, terse: boolean): string | undefined {
+  if (!comment) return undefined;
   const known = new Set(termsOf(`${table.name} ${name}`));
-  const news = termsOf(comment ?? "").filter((term) => !known.has(term) && !EMPTY_WORDS.has(term));
+  const news = termsOf(comment).filter((term) => !known.has(term) && !EMPTY_WORDS.has(term));
   // A comment that names its column again and adds one word, "located" or "used", is a gloss.
-  const isGloss = terse && news.length === 1 && termsOf(name).every((term) => termsOf(comment ?? "").includes(term));
-  return news.length === 0 || isGloss ? undefined : comment?.slice(0, terse ? MOST.terseComment : MOST.comment);
+  const isGloss = terse && news.length === 1 && termsOf(name).every((term) => termsOf(comment).includes(term));
+  return news.length === 0 || isGloss ? undefined : comment.slice(0, terse ? MOST.terseComment : MOST.comment);
 }
 
 function reference({ to, targets, onDelete }: Link, withAction = false): string {

@@ -12,6 +12,15 @@ export interface Match {
 const MOST_WORDS = 8;
 const MOST_MATCHES = 8;
 
+/** Samples outlive a question, and splitting them into words would take most of its time. */
+const spellings = new WeakMap<string[], string[]>();
+
+function phrasesOf(values: string[]): string[] {
+  const phrases = spellings.get(values) ?? values.map((value) => wordsOf(value).map(singular).join(""));
+  spellings.set(values, phrases);
+  return phrases;
+}
+
 /** Stored values that appear in the question, whatever their case, accents or plural. */
 export function matchValues(question: string, tables: Table[], samples: Samples): Match[] {
   const words = wordsOf(question);
@@ -21,7 +30,11 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
       phrases.set(words.slice(start, end).map(singular).join(""), [start, end]);
     }
   }
-  const names = new Set(tables.flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => termsOf(name)));
+  let names: Set<string> | undefined;
+  const isInNames = (word: string): boolean => {
+    names ??= new Set(tables.flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => termsOf(name)));
+    return names.has(stem(word));
+  };
   const written = new Set(
     question.match(/[\p{L}\p{N}]+(-[\p{L}\p{N}]+)*/gu)?.flatMap((code) => [code, ...code.split("-")]),
   );
@@ -29,15 +42,18 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
   const found: (Match & { start: number; end: number })[] = [];
   for (const table of tables) {
     for (const column of table.columns) {
-      for (const value of column.labels ?? samples.get(column)?.values ?? []) {
-        const parts = wordsOf(value);
-        const [start, end] = phrases.get(parts.map(singular).join("")) ?? [];
-        if (start === undefined || end === undefined) continue;
+      const values = column.labels ?? samples.get(column)?.values;
+      if (!values) continue;
+      const spelt = phrasesOf(values);
+      for (let at = 0; at < values.length; at++) {
+        const place = phrases.get(spelt[at] as string);
+        if (!place) continue;
+        const [value, [start, end]] = [values[at] as string, place];
         // "are" is not the country code ARE, nor is "id" a value, unless it is written just so.
         const common = words
           .slice(start, end)
           .every((word) => singular(word).length < 3 || isFiller(word) || /^\d+$/.test(word));
-        const isName = parts.every((word) => names.has(stem(word))) && !column.labels && !samples.get(column)?.category;
+        const isName = !column.labels && !samples.get(column)?.category && wordsOf(value).every(isInNames);
         const exact = written.has(value) && /^\p{Lu}[\p{Lu}\d-]+$/u.test(value);
         if (exact || !(common || isName)) found.push({ table, column, value, start, end });
       }
