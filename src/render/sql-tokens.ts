@@ -13,7 +13,7 @@ const TOKEN = new RegExp(
 );
 
 /** Leaves out keywords that are common as column names, such as `name`, `date` and `value`. */
-const KEYWORDS = new Set(
+export const KEYWORDS = new Set(
   `all alter analyze and any array as asc between by case cast conflict create cross current_date current_timestamp
   default delete desc distinct do drop else end except exists explain false fetch filter following for from full group
   grouping having ilike in inner insert intersect interval into is join lateral left like limit materialized merge

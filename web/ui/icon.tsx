@@ -24,6 +24,7 @@ const PATHS = {
   download: "M12 4v11M7.5 10.5L12 15l4.5-4.5M5 20h14",
   edit: "M4 20l1-5L16 4l4 4L9 19zM13.5 6.5l4 4",
   error: `${RING}M12 7.5v5M12 16.2v.1`,
+  expand: "M14 4h6v6M20 4l-6 6M10 20H4v-6M4 20l6-6",
   external: "M14 4h6v6M20 4l-9 9M18 14v5a1 1 0 0 1-1 1H5a1 1 0 0 1-1-1V7a1 1 0 0 1 1-1h5",
   file: SHEET,
   gauge: "M5 19a9 9 0 1 1 14 0zM12 14l4-5",

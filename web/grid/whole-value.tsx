@@ -1,0 +1,62 @@
+import type { ComponentChildren, VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { Cell, Kind } from "../../src/gateway/rows.js";
+import { Button } from "../ui/button.js";
+import { CopyButton } from "../ui/copy.js";
+import { Dialog } from "../ui/dialog.js";
+import { counted } from "../ui/format.js";
+import { CellText, marked } from "./cell-text.js";
+import { indentJson, isJson } from "./json.js";
+import { piecesOf } from "./marks.js";
+import { ScrollBox } from "./scroll-box.js";
+
+/** Past this, colouring would make more elements than a page can lay out at once. */
+const MOST_COLOURED = 20_000;
+const COLOURS = { key: "sql-keyword", string: "sql-string", literal: "sql-number" };
+
+interface ValueProps {
+  cell: Cell;
+  kind: Kind | undefined;
+}
+
+/** All of one value, with JSON laid out. */
+export function WholeValue({ cell, kind }: ValueProps): VNode {
+  const [asStored, setAsStored] = useState(false);
+  const json = useMemo(() => (cell !== null && isJson(cell, kind) ? laidOut(cell) : undefined), [cell, kind]);
+  const length = useMemo(() => cell?.replace(/[\udc00-\udfff]/g, "").length, [cell]);
+  return (
+    <div class="value">
+      <ScrollBox class="value-box" label="Value">
+        <pre class={json ? undefined : "value-prose"}>
+          {json && !asStored ? json : <CellText cell={cell} keepsLines />}
+        </pre>
+      </ScrollBox>
+      <div class="cluster">
+        <span class="value-size muted small">
+          {length === undefined ? "NULL means that there is no value." : counted(length, "character")}
+        </span>
+        {json && (
+          <Button variant="ghost" size="small" onClick={() => setAsStored(!asStored)}>
+            {asStored ? "Show formatted" : "Show as stored"}
+          </Button>
+        )}
+        {cell && <CopyButton text={cell} label="Copy value" />}
+      </div>
+    </div>
+  );
+}
+
+export function ValueDialog({ name, onClose, ...value }: ValueProps & { name: string; onClose: () => void }): VNode {
+  const title = piecesOf(name).reduce((all, { text }) => all + text, "");
+  return (
+    <Dialog title={title} onClose={onClose} wide={(value.cell?.length ?? 0) > 600}>
+      <WholeValue {...value} />
+    </Dialog>
+  );
+}
+
+function laidOut(json: string): ComponentChildren {
+  const tokens = indentJson(json);
+  if (tokens.length > MOST_COLOURED) return marked(tokens.map(({ text }) => text).join(""), true);
+  return tokens.map(({ text, kind }) => (kind ? <span class={COLOURS[kind]}>{marked(text)}</span> : text));
+}
