@@ -76,12 +76,13 @@ export function post<T>(path: string, body: unknown = {}, signal?: AbortSignal):
 }
 
 /** Saves a response as a file. With a body it is a POST. A plain link could not carry the token. */
-export async function download(path: string, fileName: string, body?: unknown, signal?: AbortSignal): Promise<void> {
+export async function download(path: string, fileName: string, body?: unknown, signal?: AbortSignal): Promise<Headers> {
   const response = await request(path, jsonRequest(body === undefined ? "GET" : "POST", body, signal));
   const href = URL.createObjectURL(await orOffline(response.blob(), signal));
   Object.assign(document.createElement("a"), { href, download: fileName }).click();
   // Safari reads the blob some time after the click.
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  return response.headers;
 }
 
 function orOffline<T>(transfer: Promise<T>, signal?: AbortSignal | null): Promise<T> {

@@ -26,7 +26,7 @@ export interface EditorOptions {
 export interface Editor {
   setValue: (sql: string) => void;
   setError: (error: SqlError | undefined) => void;
-  focus: (anchor: number, head: number) => void;
+  focus: (selection?: { anchor: number; head: number }) => void;
   destroy: () => void;
 }
 
@@ -37,6 +37,7 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
     root,
     parent: root,
     doc: options.value,
+    selection: { anchor: options.value.length },
     extensions: [
       DIALECT,
       THEME,
@@ -72,6 +73,7 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
       if (sql === view.state.doc.toString()) return;
       view.dispatch({
         changes: { from: 0, to: view.state.doc.length, insert: sql },
+        selection: { anchor: sql.length },
         annotations: fromOutside.of(true),
       });
     },
@@ -80,8 +82,8 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
       const { value, from } = view.state.field(errorMark).iter();
       if (value) view.dispatch({ effects: EditorView.scrollIntoView(from) });
     },
-    focus(anchor, head) {
-      view.dispatch({ selection: { anchor, head } });
+    focus(selection) {
+      view.dispatch({ selection });
       view.focus();
     },
     destroy: () => view.destroy(),

@@ -14,11 +14,13 @@ interface SqlEditorProps {
   error?: SqlError;
   placeholder?: string;
   autoFocus?: boolean;
+  /** It takes the focus whenever this changes. */
+  focusKey?: number;
 }
 
 /** A plain text area until CodeMirror has loaded, or for good if it cannot, so that no keystroke is lost. */
 export function SqlEditor(props: SqlEditorProps): VNode {
-  const { value, label, error, placeholder, autoFocus } = props;
+  const { value, label, error, placeholder, autoFocus, focusKey } = props;
   const [host, plain] = [useRef<HTMLDivElement>(null), useRef<HTMLTextAreaElement>(null)];
   const [editor, setEditor] = useState<Editor>();
   const latest = useRef(props);
@@ -40,7 +42,7 @@ export function SqlEditor(props: SqlEditorProps): VNode {
         const area = plain.current;
         if (!host.current || !area) return;
         made = createEditor(host.current, { value: latest.current.value, label, placeholder, onChange, onRun });
-        if (document.activeElement === area) made.focus(area.selectionStart, area.selectionEnd);
+        if (document.activeElement === area) made.focus({ anchor: area.selectionStart, head: area.selectionEnd });
         setEditor(made);
       },
       () => {},
@@ -48,6 +50,11 @@ export function SqlEditor(props: SqlEditorProps): VNode {
     return () => made?.destroy();
   }, []);
   useLayoutEffect(() => editor?.setValue(value), [editor, value]);
+  const focusedAt = useRef(focusKey);
+  useLayoutEffect(() => {
+    if (focusedAt.current !== focusKey) (editor ?? plain.current)?.focus();
+    focusedAt.current = focusKey;
+  }, [focusKey]);
   useLayoutEffect(() => editor?.setError(error), [editor, error?.message, error?.position]);
 
   return (

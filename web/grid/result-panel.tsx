@@ -5,10 +5,10 @@ import type { Drawing } from "../../src/render/figures.js";
 import { Button, IconButton } from "../ui/button.js";
 import { SearchField } from "../ui/field.js";
 import { counted } from "../ui/format.js";
-import { Icon } from "../ui/icon.js";
 import { Menu, type MenuItem } from "../ui/menu.js";
 import { Failure } from "../ui/states.js";
 import { ChartView } from "./chart-view.js";
+import { CutShort } from "./cut-short.js";
 import { Grid } from "./grid.js";
 import { type Bounds, HEADER, type Position } from "./selection.js";
 import { nextSort, readable, type Sort } from "./shown-rows.js";
@@ -41,21 +41,13 @@ interface PanelProps {
   route: DownloadRoute | undefined;
   choices: Choices;
   onChoose: (changes: Partial<Choices>) => void;
+  onLoadMore: (() => Promise<void>) | undefined;
   /** The last buttons of the toolbar. */
   children: ComponentChildren;
 }
 
-export function ResultPanel({
-  result,
-  rows,
-  name,
-  question,
-  chart,
-  route,
-  choices,
-  onChoose,
-  children,
-}: PanelProps): VNode {
+export function ResultPanel(props: PanelProps): VNode {
+  const { result, rows, name, question, chart, route, choices, onChoose, children } = props;
   const { columns, kinds, cells, truncated } = result;
   const { find, sort } = choices;
   const ref = useRef<HTMLDivElement>(null);
@@ -102,6 +94,11 @@ export function ResultPanel({
         </div>
       </div>
       {download.error && <Failure title="The download failed" error={download.error} />}
+      {download.warnings.length > 0 && (
+        <p class="result-note" role="status">
+          {download.warnings.join(" ")}
+        </p>
+      )}
       {drawing.error && kind && <Failure title="The chart failed" error={drawing.error} onRetry={drawing.reload} />}
       {drawn?.problem && <p class="result-note">{drawn.problem}</p>}
       {drawn?.kind && <ChartView figures={drawn.figures} />}
@@ -130,24 +127,14 @@ export function ResultPanel({
         </div>
       )}
       {truncated && (
-        <div class="result-note result-cut">
-          <Icon name="warning" />
-          <p>
-            Cut short after {counted(cells.length, "row")}: the result has more.
-            {sort && " Only these rows are sorted."}
-            {find && " Only these rows are searched."}
-          </p>
-          {route && (
-            <Menu
-              label="Get every row"
-              text="Get every row"
-              variant="secondary"
-              size="small"
-              busy={download.busy}
-              items={formats}
-            />
-          )}
-        </div>
+        <CutShort
+          count={cells.length}
+          isSorted={sort !== undefined}
+          isFiltered={find !== ""}
+          downloads={route ? formats : []}
+          downloading={download.busy}
+          onLoadMore={props.onLoadMore}
+        />
       )}
       {opened && (
         <ValueDialog

@@ -2,13 +2,17 @@ import "./result.css";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Rows } from "../../src/gateway/rows.js";
+import { post } from "../api/client.js";
 import { IconButton } from "../ui/button.js";
 import { Modal } from "../ui/dialog.js";
 import { type Choices, ResultPanel } from "./result-panel.js";
 import { filterRows, sortRows } from "./shown-rows.js";
 import type { DownloadRoute } from "./use-download.js";
 
-export interface ResultViewProps {
+/** The server sends a page no more. */
+const MOST_ROWS = 10_000;
+
+interface ResultViewProps {
   result: Rows;
   /** Names the grid and its downloads. By default the question does. */
   name?: string;
@@ -31,23 +35,21 @@ export function ResultView({ result, ...rest }: ResultViewProps): VNode {
   return <OneResult key={key} result={stable} {...rest} />;
 }
 
-function OneResult({
-  result,
-  question,
-  name = question,
-  sql,
-  session,
-  download,
-  chart = true,
-  actions,
-}: ResultViewProps): VNode {
+function OneResult(props: ResultViewProps): VNode {
+  const { question, name = question, sql, session, download, chart = true, actions } = props;
+  const [longer, setLonger] = useState<Rows>();
+  const result = longer ?? props.result;
+  const loadMore = async (): Promise<void> =>
+    setLonger(await post("/api/sql", { sql, session, large: true, save: false }));
+  const canLoadMore = sql !== undefined && !download && !longer && result.cells.length < MOST_ROWS;
   const [choices, setChoices] = useState<Choices>({ find: "" });
   const [expanded, setExpanded] = useState(false);
-  const sorted = useMemo(() => sortRows(result, choices.sort), [choices.sort]);
+  const sorted = useMemo(() => sortRows(result, choices.sort), [result, choices.sort]);
   const rows = useMemo(() => filterRows(sorted, result.kinds, choices.find), [sorted, choices.find]);
   const shared = {
     ...{ result, rows, name, question, chart, choices },
     route: download ?? (sql === undefined ? undefined : { path: "/api/download", body: { sql, session } }),
+    onLoadMore: canLoadMore ? loadMore : undefined,
     onChoose: (changes: Partial<Choices>): void => setChoices((last) => ({ ...last, ...changes })),
   };
   const close = (): void => setExpanded(false);
