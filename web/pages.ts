@@ -1,4 +1,5 @@
 import type { ComponentType } from "preact";
+import { WaitingCount } from "./edits/waiting-count.js";
 import type { Me } from "./me.js";
 import type { IconName } from "./ui/icon.js";
 
@@ -15,12 +16,21 @@ export interface PageEntry {
   load: () => Promise<ComponentType<PageProps>>;
   /** Whether the navigation lists it. By default it does. */
   listed?: (me: Me) => boolean;
+  /** Shown after its label. */
+  Badge?: ComponentType;
 }
 
 /** Every page but the chat, in the order of the navigation. Each is a chunk that loads when it is first opened. */
 export const PAGES: PageEntry[] = [
   // Schema
   // Reports
-  // Edits
+  {
+    path: "/edits",
+    label: "Edits",
+    icon: "edit",
+    load: () => import("./edits/page.js").then((module) => module.EditsPage),
+    listed: (me) => me.allowEdits,
+    Badge: WaitingCount,
+  },
   // Health
 ];

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useMe } from "../me.js";
-import { PAGES } from "../pages.js";
+import { PAGES, type PageEntry } from "../pages.js";
 import { segmentsOf, useAddress } from "../router.js";
 import { IconButton } from "../ui/button.js";
-import { Icon, type IconName, Logo } from "../ui/icon.js";
+import { Icon, Logo } from "../ui/icon.js";
 import { AccountMenu } from "./account-menu.js";
 
 export function Brand(): VNode {
@@ -23,10 +23,10 @@ export function Brand(): VNode {
 export function Sidebar({ onClose }: { onClose?: () => void }): VNode {
   const me = useMe();
   const here = `/${segmentsOf(useAddress().path)[0] ?? ""}`;
-  const link = ({ path, label, icon }: { path: string; label: string; icon: IconName }): VNode => (
+  const link = ({ path, label, icon, Badge }: Omit<PageEntry, "load">): VNode => (
     <a key={path} class="nav-link" href={path} aria-current={path === here ? "page" : undefined}>
       <Icon name={icon} size={18} />
-      {label}
+      {label} {Badge && <Badge />}
     </a>
   );
   return (
