@@ -30,7 +30,7 @@ export function whenConnected(signal: AbortSignal): Promise<void> {
 
 export async function probe(): Promise<void> {
   // A proxy answers for a server that is down, with a status of 502 or more.
-  const answer = await fetch("/", { method: "HEAD", cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(
+  const answer = await fetch("/healthz", { cache: "no-store", signal: AbortSignal.timeout(5000) }).catch(
     () => undefined,
   );
   if (!answer || answer.status >= 500) return;

@@ -12,14 +12,15 @@ const THEMES = [
   { id: "dark", label: "Dark", icon: "moon" },
 ] as const;
 
-export function AccountMenu(): VNode {
+export function AccountMenu({ onHelp }: { onHelp: () => void }): VNode {
   const chosen = useStore(theme);
   const { name, login } = useMe();
   const [confirming, setConfirming] = useState(false);
   const confirm = (): void => setConfirming(true);
   const items: MenuItem[] = [
     ...THEMES.map(({ id, ...item }) => ({ ...item, checked: id === chosen, onSelect: () => chooseTheme(id) })),
-    { label: "Sign out", icon: "sign-out", divided: true, onSelect: login === "token" ? confirm : signOut },
+    { label: "Keyboard shortcuts", icon: "keyboard", divided: true, onSelect: onHelp },
+    { label: "Sign out", icon: "sign-out", onSelect: login === "token" ? confirm : signOut },
   ];
   if (login !== "token") items.push({ label: "Sign out everywhere", icon: "sign-out", onSelect: confirm });
   return (

@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useAddress } from "../router.js";
+import { navigate, useAddress } from "../router.js";
 import { IconButton, LinkButton } from "../ui/button.js";
 import { Modal } from "../ui/dialog.js";
 import { Outlet } from "./outlet.js";
+import { useShortcut } from "./shortcuts.js";
+import { ShortcutsDialog } from "./shortcuts-dialog.js";
 import { Brand, Sidebar } from "./sidebar.js";
 
 const NARROW = matchMedia("(width < 52rem)");
@@ -16,6 +18,16 @@ export function Shell(): VNode {
   const main = useRef<HTMLElement>(null);
   useLayoutEffect(() => setDrawer(false), [address, narrow]);
   useFocusOnNavigation(main, address.path);
+
+  const [help, setHelp] = useState(false);
+  const showHelp = (): void => setHelp(true);
+  useShortcut("help", showHelp);
+  useShortcut("newChat", () => navigate("/"));
+  useShortcut("search", () => {
+    setDrawer(narrow);
+    // Once the drawer is there.
+    setTimeout(() => document.getElementById("chat-search")?.focus());
+  });
 
   const skip = (event: Event): void => {
     event.preventDefault();
@@ -36,16 +48,17 @@ export function Shell(): VNode {
           </LinkButton>
         </header>
       ) : (
-        <Sidebar />
+        <Sidebar onHelp={showHelp} />
       )}
       {drawer && (
         <Modal class="drawer" aria-label="Navigation" onClose={() => setDrawer(false)}>
-          <Sidebar onClose={() => setDrawer(false)} />
+          <Sidebar onHelp={showHelp} onClose={() => setDrawer(false)} />
         </Modal>
       )}
       <main id="main" ref={main} tabIndex={-1}>
         <Outlet path={address.path} />
       </main>
+      {help && <ShortcutsDialog onClose={() => setHelp(false)} />}
     </div>
   );
 }

@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { ChatList } from "../chat/chat-list.js";
 import { useMe } from "../me.js";
 import { PAGES, type PageEntry } from "../pages.js";
 import { segmentsOf, useAddress } from "../router.js";
@@ -20,7 +21,7 @@ export function Brand(): VNode {
 }
 
 /** `onClose` is given when it is in the drawer. */
-export function Sidebar({ onClose }: { onClose?: () => void }): VNode {
+export function Sidebar({ onHelp, onClose }: { onHelp: () => void; onClose?: () => void }): VNode {
   const me = useMe();
   const here = `/${segmentsOf(useAddress().path)[0] ?? ""}`;
   const link = ({ path, label, icon, Badge }: Omit<PageEntry, "load">): VNode => (
@@ -39,8 +40,9 @@ export function Sidebar({ onClose }: { onClose?: () => void }): VNode {
         {link({ path: "/", label: "New chat", icon: "plus" })}
         {PAGES.filter(({ listed }) => listed?.(me) ?? true).map(link)}
       </nav>
+      <ChatList />
       <div class="sidebar-foot">
-        <AccountMenu />
+        <AccountMenu onHelp={onHelp} />
       </div>
     </aside>
   );

@@ -36,7 +36,7 @@ function MissingChunk(): VNode {
   );
   return (
     <Notice tone="danger" title="This part of pgtalk did not load" actions={reload}>
-      pgtalk may have been updated since you opened it. Reload to go on; your chats are kept.
+      pgtalk may have been updated, or the connection may have dropped. Reload to go on; your chats are kept.
     </Notice>
   );
 }

@@ -39,21 +39,27 @@ export function Empty({ icon = "search", title, action, children }: EmptyProps):
 interface FailureProps {
   error: unknown;
   title?: string;
+  /** What to do, where the message is written for someone else. */
+  advice?: string;
   onRetry?: () => void;
+  /** In place of the button that retries. */
+  actions?: ComponentChildren;
 }
 
 /** The server's messages say what to do next, so they are shown as they are. */
-export function Failure({ error, title, onRetry }: FailureProps): VNode {
+export function Failure({ error, title, advice, onRetry, actions }: FailureProps): VNode {
   const message = error instanceof Error ? error.message : String(error);
   const { detail, hint } = error instanceof ApiError ? error.details : {};
-  const notes = [detail, hint].filter((note) => typeof note === "string" && !message.includes(note)) as string[];
+  const notes = [detail, hint, advice].filter(
+    (note) => typeof note === "string" && !message.includes(note),
+  ) as string[];
   const retry = onRetry && (
     <Button size="small" icon="refresh" onClick={() => onRetry()}>
       Try again
     </Button>
   );
   return (
-    <Notice tone="danger" title={title} actions={retry}>
+    <Notice tone="danger" title={title} actions={actions ?? retry}>
       <p class="failure-text">{[message, ...notes].join("\n")}</p>
     </Notice>
   );

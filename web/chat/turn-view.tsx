@@ -1,0 +1,88 @@
+import "./turn.css";
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { Badge } from "../ui/badge.js";
+
+import { Notice } from "../ui/notice.js";
+import { SqlBlock } from "../ui/sql-block.js";
+import { Tabs } from "../ui/tabs.js";
+import { Markdown } from "./markdown.js";
+import { QueryView } from "./query-view.js";
+import { PastSteps } from "./steps.js";
+import type { Turn } from "./turn.js";
+
+interface TurnViewProps {
+  turn: Turn;
+  session: string;
+  onEditSql: (sql: string) => void;
+}
+
+export function TurnView({ turn, session, onEditSql }: TurnViewProps): VNode {
+  const { kind, question, answer, results, warnings, progress } = turn;
+  return (
+    <article class="turn">
+      <Asked text={question} isSql={kind === "sql"} isChange={kind === "edit"} />
+      {progress && <PastSteps {...progress} />}
+      {answer && <Markdown text={answer} results={results} />}
+      <Notes tone="warning" title="Check before you rely on this" notes={warnings} />
+      <Notes tone="info" notes={progress?.notices ?? []} />
+      <Queries {...{ turn, session, onEditSql }} />
+    </article>
+  );
+}
+
+/** What the person sent. It is the heading of its turn, so that a screen reader can jump from one to the next. */
+export function Asked({ text, isSql, isChange }: { text: string; isSql: boolean; isChange: boolean }): VNode {
+  if (isSql) {
+    return (
+      <>
+        <h2 class="visually-hidden">Your SQL</h2>
+        <SqlBlock sql={text} />
+      </>
+    );
+  }
+  return (
+    <div class="asked">
+      {isChange && (
+        <Badge tone="warning" icon="edit">
+          Change
+        </Badge>
+      )}
+      <h2 dir="auto">{text}</h2>
+    </div>
+  );
+}
+
+export function Notes({ notes, ...look }: { tone: "info" | "warning"; title?: string; notes: string[] }): VNode | null {
+  if (notes.length === 0) return null;
+  return (
+    <Notice {...look}>
+      {notes.length === 1 ? (
+        notes[0]
+      ) : (
+        <ul>
+          {notes.map((note) => (
+            <li key={note}>{note}</li>
+          ))}
+        </ul>
+      )}
+    </Notice>
+  );
+}
+
+/** The answer rests on the last query, so that one shows first. */
+function Queries({ turn: { kind, question, queries, results }, session, onEditSql }: TurnViewProps): VNode | null {
+  const last = results.length - 1;
+  const [at, setAt] = useState(last);
+  const [sql, result] = [queries[at], results[at]];
+  if (sql === undefined || !result) return null;
+  const asked = kind === "sql" ? undefined : question;
+  const view = <QueryView key={at} sql={sql} result={result} question={asked} session={session} onEdit={onEditSql} />;
+  if (last === 0) return view;
+  const tabs = results.map((_, index) => ({ id: String(index), label: `Query ${index + 1}` }));
+  return (
+    <Tabs label="Queries behind this answer" tabs={tabs} selected={String(at)} onSelect={(id) => setAt(Number(id))}>
+      {view}
+    </Tabs>
+  );
+}
