@@ -5,6 +5,9 @@ import { parse } from "../sql/parse.js";
 import type { QueryOptions } from "./options.js";
 import type { Session } from "./session.js";
 
+/** It is for a terminal. Another front end puts its own in its place. */
+export const WRITE_ADVICE = "To change data, use pgtalk sql --write, or /edit in a chat.";
+
 /** Runs a read that the user typed, and adds it to the session. */
 export async function runSql(session: Session, sql: string, options: QueryOptions = {}): Promise<Rows> {
   const gateway = await session.attachedGateway(options);
@@ -17,5 +20,5 @@ export async function runSql(session: Session, sql: string, options: QueryOption
 export async function withAdvice(error: unknown, sql: string): Promise<never> {
   const refusedKind = error instanceof SqlSafetyError && error.code === "statement_refused";
   if (!refusedKind || !isWrite(await parse(sql))) throw error;
-  throw new SqlSafetyError(error.code, `${error.message} To change data, use pgtalk sql --write, or /edit in a chat.`);
+  throw new SqlSafetyError(error.code, `${error.message} ${WRITE_ADVICE}`);
 }

@@ -1,6 +1,7 @@
 import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Caller } from "../app/caller.js";
+import { WRITE_ADVICE } from "../app/sql.js";
 import { Api } from "./api.js";
 import { failureOf, RequestError } from "./failure.js";
 import { guards } from "./guards.js";
@@ -63,6 +64,7 @@ function buildApi(options: ServerOptions, login: Login): Api {
   hono.all("/api/*", noRoute);
   servePages(hono);
   hono.notFound(noRoute);
+  const writeAdvice = options.allowEdits ? "To change data, propose it as an edit." : "This server only reads.";
   hono.onError((error, c) => {
     if (c.env.outgoing.headersSent) {
       // It is too late for a status, and a part must not pass for the whole.
@@ -70,6 +72,7 @@ function buildApi(options: ServerOptions, login: Login): Api {
       return RESPONSE_ALREADY_SENT;
     }
     const { status, body, headers } = failureOf(error);
+    body.error.message = body.error.message.replace(WRITE_ADVICE, writeAdvice);
     return c.json(body, status, headers);
   });
   return api;

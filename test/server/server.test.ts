@@ -78,7 +78,11 @@ describe.skipIf(missing)("the server", async () => {
     });
 
     it.each([
-      [{ sql: "DELETE FROM orders WHERE id = 1" }, 400, { name: "SqlSafetyError", code: "statement_refused" }],
+      [
+        { sql: "DELETE FROM orders WHERE id = 1" },
+        400,
+        { name: "SqlSafetyError", message: expect.stringMatching(/here. This server only reads.$/) },
+      ],
       [{ sql: "SELECT nope" }, 400, { code: "unknown_column", sqlstate: "42703", position: 8 }],
       [{ sql: "TABLE salaries", role: "postgres" }, 403, { code: "permission_denied" }],
       [{ sql: 7 }, 400, { code: "invalid_request" }],

@@ -67,7 +67,7 @@ export class DetachedAnswers {
 
   /** Forgets a question that failed, was stopped or was lost. */
   async dismiss(caller: Caller, name: string): Promise<void> {
-    await new ChatRecords(caller).update(name, () => ({ asked: undefined }));
+    await new ChatRecords(caller).update(name, ({ asked }) => (asked?.turn ? {} : { asked: undefined }));
   }
 
   /** Waits for the answers of this process. Those that are still running at the `deadline` are stopped. */

@@ -12,6 +12,14 @@ export function stopped(): PgtalkError {
   return new PgtalkError("stopped", "The answer was stopped.");
 }
 
+/** All of a process's answers together visit the store about this often, as far as their leases allow. */
+const VISITS_A_SECOND = 40;
+let running = 0;
+
+function pause(): number {
+  return Math.min(LEASE.renewMs, Math.max(LEASE.pollMs, (1000 * running) / VISITS_A_SECOND));
+}
+
 /** An answer that this process is working on. It holds the chat's lease until it ends. */
 export class RunningAnswer {
   /** Settles once the outcome is stored and the lease is let go. */
@@ -45,6 +53,7 @@ export class RunningAnswer {
     const { records, name, id } = this;
     const { signal } = this.#stop;
     const ended = new AbortController();
+    running++;
     const mirroring = this.#mirror(ended.signal);
     const onEvent: Listener = (event) => {
       this.#events.push(event);
@@ -62,6 +71,7 @@ export class RunningAnswer {
         .catch(() => {});
       throw cause;
     } finally {
+      running--;
       ended.abort();
       await mirroring;
       await updateLease(records, name, (lease) => (lease?.id === id ? undefined : lease)).catch(() => {});
@@ -73,7 +83,7 @@ export class RunningAnswer {
     const { records, name, id } = this;
     const mirrored: AnswerEvent[] = [];
     let [taken, renewedAt] = [0, Date.now()];
-    while (await sleep(LEASE.pollMs, true, { signal: ended }).catch(() => false)) {
+    while (await sleep(pause(), true, { signal: ended }).catch(() => false)) {
       const fresh = this.#events.slice(taken);
       taken += fresh.length;
       mirrored.push(...joined(fresh));
