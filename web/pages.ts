@@ -22,8 +22,18 @@ export interface PageEntry {
 
 /** Every page but the chat, in the order of the navigation. Each is a chunk that loads when it is first opened. */
 export const PAGES: PageEntry[] = [
-  // Schema
-  // Reports
+  {
+    path: "/schema",
+    label: "Schema",
+    icon: "database",
+    load: () => import("./schema/page.js").then((module) => module.SchemaPage),
+  },
+  {
+    path: "/reports",
+    label: "Reports",
+    icon: "report",
+    load: () => import("./reports/page.js").then((module) => module.ReportsPage),
+  },
   {
     path: "/edits",
     label: "Edits",

@@ -52,7 +52,7 @@ const TABLE = {
   session: { flag: "--session <name>", help: "the session to continue or start", kind: text },
   store: {
     flag: "--store <url>",
-    help: "keep sessions, the undo journal and proposals in this PostgreSQL database",
+    help: "keep sessions, the undo journal, proposals and reports in this PostgreSQL database",
     kind: text,
     secret: true,
   },

@@ -1,3 +1,4 @@
+import { StorageError } from "../errors.js";
 import type { DocumentGroup, Documents } from "./documents.js";
 
 /** What a parameter is bound to: text, or NULL. A list is for an array. */
@@ -56,23 +57,28 @@ export class ReportStore {
 
   async list(onProblem: (message: string) => void): Promise<StoredReport[]> {
     const documents = await this.documents.list<StoredReport[]>(this.#group, onProblem);
-    return documents.flatMap(({ value }) => this.#own(value) ?? []);
+    return documents.flatMap(({ name, value }) => {
+      if (isSound(value)) return this.#own(name, value) ?? [];
+      onProblem(damaged(name).message);
+      return [];
+    });
   }
 
   async get(name: string): Promise<StoredReport | undefined> {
-    return this.#own(await this.documents.get({ ...this.#group, name: reportKey(name) }));
+    return this.#own(name, await this.documents.get({ ...this.#group, name: reportKey(name) }));
   }
 
   /** Atomically. Undefined deletes the report, and a throw leaves it. */
   async update(name: string, change: (old: StoredReport | undefined) => StoredReport | undefined): Promise<void> {
     await this.documents.update<StoredReport[]>({ ...this.#group, name: reportKey(name) }, (all = []) => {
-      const old = this.#own(all);
+      const old = this.#own(name, all);
       const kept = [...all.filter((report) => report !== old), change(old) ?? []].flat();
       return kept.length > 0 ? kept : undefined;
     });
   }
 
-  #own(reports: StoredReport[] = []): StoredReport | undefined {
+  #own(name: string, reports: StoredReport[] = []): StoredReport | undefined {
+    if (!isSound(reports)) throw damaged(name);
     const { system, address } = this.server;
     return (
       reports.find(({ server }) => system && server.system === system) ??
@@ -84,4 +90,20 @@ export class ReportStore {
 /** Names that differ only in case, spacing or Unicode form are one name. */
 export function reportKey(name: string): string {
   return name.normalize("NFKC").trim().replace(/\s+/g, " ").toUpperCase().toLowerCase();
+}
+
+/** The whole team may write to the store, and one bad record must not hide the others. */
+function isSound(reports: StoredReport[]): boolean {
+  const isReport = (report: StoredReport | null): boolean =>
+    !!report &&
+    [report.name, report.description, report.sql, report.server?.address].every((text) => typeof text === "string") &&
+    [report.parameters, report.untyped, report.relations].every(Array.isArray) &&
+    report.parameters.every((parameter) => typeof parameter?.name === "string" && typeof parameter.type === "string") &&
+    report.relations.every((relation) => typeof relation === "string");
+  return Array.isArray(reports) && reports.every(isReport);
+}
+
+function damaged(name: string): StorageError {
+  const message = `The report "${name}" is damaged, and is left as it is. Mend or remove it in the store.`;
+  return new StorageError("document_damaged", message);
 }

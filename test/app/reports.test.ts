@@ -132,7 +132,10 @@ describe("the store", () => {
     await expect(runReport(session, open, { tables: ["other"] })).rejects.toThrow(/:mark/);
     await store.update(open.name, (old) => ({ ...old, sql: "DELETE FROM tickets" }));
     await expect(runReport(session, open)).rejects.toMatchObject({ code: "statement_refused" });
-    expect((await listReports(session)).reports.map(({ name }) => name)).toContain("Open tickets");
+    await store.update("broken", () => ({ name: "broken" }));
+    const { reports, warnings } = await listReports(session);
+    expect(reports.map(({ name }) => name)).toContain("Open tickets");
+    expect(warnings).toEqual([expect.stringContaining('"broken" is damaged')]);
   });
 
   it("knows a server by its address or its identifier, and keeps another's reports apart", async () => {
