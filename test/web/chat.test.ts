@@ -245,7 +245,17 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
 
     await retype(page, "UPDATE customers SET country = 'Peru' WHERE id = 1");
     await button(page, "Run").click();
-    await button(page, "Preview it as a change").waitFor();
+    await screenshots(page, "write");
+    await button(page, "Preview it as a change").click();
+    await button(page, "Apply…").waitFor();
+    await page.getByRole("radio", { name: "Change" }).click();
+    replies.push({ sql: "UPDATE customers SET country = 'Peru' WHERE id = 2" }, "It moves.");
+    await page.locator("textarea:focus").fill("Move customer 2 to Peru");
+    await page.keyboard.press("Enter");
+    await button(page, "Apply…").nth(1).waitFor();
+    await page.reload();
+    await button(page, "Apply…").nth(1).waitFor();
+    await screenshots(page, "change");
     expect(await direct(url, "SELECT FROM customers WHERE country = 'Peru'")).toHaveLength(0);
     await button(page, "Remove Rate card.csv").click();
     await page.getByRole("list", { name: "Attached sheets" }).waitFor({ state: "detached" });
@@ -309,6 +319,11 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await page.unrouteAll();
     await button(page, "Reload").click();
     await button(page, "Save as report").click();
-    await page.getByRole("dialog").waitFor();
+    await page.getByRole("dialog").press("Escape");
+
+    await page.getByRole("link", { name: "Edits" }).press("Enter");
+    await page.locator("main:focus").waitFor();
+    await page.goBack();
+    await sees(page, "1 row");
   });
 });

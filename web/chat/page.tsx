@@ -104,6 +104,11 @@ function Conversation({ chat, title }: { chat: Chat; title: string | undefined }
     focus();
   };
 
+  const takeSuggestion = (question: string, sql: string): void => {
+    if (draft.value.mode === "sql") edit({ kind: "sql", text: sql });
+    else sendFromButton({ kind: "question", text: question });
+  };
+
   return (
     <div class={isEmpty ? "chat chat-empty" : "chat"}>
       {isEmpty ? (
@@ -128,7 +133,7 @@ function Conversation({ chat, title }: { chat: Chat; title: string | undefined }
       >
         <SheetList attached={attached} sheets={sheets} />
       </Composer>
-      {isEmpty && <Suggestions onAsk={(text) => sendFromButton({ kind: "question", text })} />}
+      {isEmpty && <Suggestions onChoose={takeSuggestion} />}
       {dragging && (
         <div class="drop-zone">
           <Empty icon="table" title="Drop a CSV or Excel file">

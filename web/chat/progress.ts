@@ -35,6 +35,10 @@ const TOOLS: Record<string, string> = {
   get_foreign_keys: "Checked how tables are linked",
   get_table_stats: "Read a table's statistics",
   get_db_info: "Read the database's details",
+  check_health: "Checked the database's health",
+  get_activity: "Looked at what is running",
+  get_heaviest_statements: "Read the heaviest statements",
+  advise_indexes: "Looked for indexes that would help",
   explain_query: "Read a query's plan",
 };
 
@@ -52,7 +56,7 @@ export function advance(before: Progress, event: AnswerEvent): Progress {
     case "text":
       return { ...now, text: now.text + event.text, doing: "Writing the answer" };
     case "thinking":
-      return { ...withStep({ label: "Thought", note: event.text }), text: "" };
+      return { ...withStep({ label: "Made a note", note: event.text }), text: "" };
     case "tool":
       // A statement has events of its own.
       return event.name === "run_query" ? now : withStep(toolStep(event.name, event.input));

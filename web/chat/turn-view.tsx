@@ -3,6 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Badge } from "../ui/badge.js";
 
+import { lazy } from "../ui/lazy.js";
 import { Notice } from "../ui/notice.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { Tabs } from "../ui/tabs.js";
@@ -11,6 +12,8 @@ import { QueryView } from "./query-view.js";
 import { PastSteps } from "./steps.js";
 import type { Turn } from "./turn.js";
 
+const ProposalCard = lazy(() => import("../edits/proposal-card.js").then((module) => module.ProposalCard));
+
 interface TurnViewProps {
   turn: Turn;
   session: string;
@@ -18,15 +21,22 @@ interface TurnViewProps {
 }
 
 export function TurnView({ turn, session, onEditSql }: TurnViewProps): VNode {
-  const { kind, question, answer, results, warnings, progress } = turn;
+  const { kind, question, answer, results, warnings, proposalId, progress } = turn;
   return (
     <article class="turn">
       <Asked text={question} isSql={kind === "sql"} isChange={kind === "edit"} />
       {progress && <PastSteps {...progress} />}
-      {answer && <Markdown text={answer} results={results} />}
-      <Notes tone="warning" title="Check before you rely on this" notes={warnings} />
       <Notes tone="info" notes={progress?.notices ?? []} />
-      <Queries {...{ turn, session, onEditSql }} />
+      {proposalId ? (
+        // The card tells how the proposal stands now, and the turn only how it stood then.
+        <ProposalCard id={proposalId} />
+      ) : (
+        <>
+          {answer && <Markdown text={answer} results={results} />}
+          <Notes tone="warning" title="Check before you rely on this" notes={warnings} />
+          <Queries {...{ turn, session, onEditSql }} />
+        </>
+      )}
     </article>
   );
 }
@@ -35,10 +45,10 @@ export function TurnView({ turn, session, onEditSql }: TurnViewProps): VNode {
 export function Asked({ text, isSql, isChange }: { text: string; isSql: boolean; isChange: boolean }): VNode {
   if (isSql) {
     return (
-      <>
+      <div class="asked-sql">
         <h2 class="visually-hidden">Your SQL</h2>
         <SqlBlock sql={text} />
-      </>
+      </div>
     );
   }
   return (

@@ -19,7 +19,7 @@ export function Welcome(): VNode {
 }
 
 /** Questions that this person's tables can answer. */
-export function Suggestions({ onAsk }: { onAsk: (question: string) => void }): VNode {
+export function Suggestions({ onChoose }: { onChoose: (question: string, sql: string) => void }): VNode {
   const { data, error, loading, reload } = useLoad((signal) => get<Suggested>("/api/suggestions", signal));
   return (
     <div class="suggestions chat-column">
@@ -33,9 +33,9 @@ export function Suggestions({ onAsk }: { onAsk: (question: string) => void }): V
       )}
       {data && data.suggestions.length > 0 && (
         <ul class="suggestion-list" aria-label="Suggested questions">
-          {data.suggestions.map(({ question }) => (
+          {data.suggestions.map(({ question, sql }) => (
             <li key={question}>
-              <button type="button" class="suggestion" onClick={() => onAsk(question)}>
+              <button type="button" class="suggestion" onClick={() => onChoose(question, sql)}>
                 <span>{question}</span>
                 <Icon name="arrow-right" />
               </button>
