@@ -33,7 +33,7 @@ export class Pool {
         return this.#use(work, signal);
       };
       const shared = this.#shared;
-      const loan = this.#limit(shared ? () => shared.inTurn(start) : start).then(resolve, reject);
+      const loan = this.#limit(shared ? () => shared.inTurn(this, start) : start).then(resolve, reject);
       this.#loans.add(loan);
       loan.finally(() => this.#loans.delete(loan));
     });
