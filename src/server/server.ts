@@ -29,7 +29,9 @@ export interface Server {
 export async function startServer(options: ServerOptions): Promise<Server> {
   const login = await openLogin(options);
   const api = buildApi(options, login);
-  const { url, close } = await listen(getRequestListener(api.hono.fetch), options).catch(async (error) => {
+  // Some load balancers send no Host with their health check.
+  const listener = getRequestListener(api.hono.fetch, { hostname: "localhost" });
+  const { url, close } = await listen(listener, options).catch(async (error) => {
     await login.close();
     throw error;
   });

@@ -20,3 +20,14 @@ test("past the limit on their weight others go, but not the one in use", () => {
   caches.for(tenant(2));
   expect(caches.for(tenant(1))).not.toBe(heavy);
 });
+
+test("siblings share the limit and no cache", () => {
+  const first = new SchemaCaches({ caches: 2, weight: Infinity });
+  const second = first.sibling();
+  const [own, other] = [first.for(tenant(1)), second.for(tenant(1))];
+  expect(other).not.toBe(own);
+  const later = second.for(tenant(2));
+  expect(first.for(tenant(1))).not.toBe(own);
+  first.clear();
+  expect(second.for(tenant(2))).toBe(later);
+});

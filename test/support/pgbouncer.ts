@@ -15,6 +15,7 @@ export async function startPgbouncer({ folder, port: serverPort }) {
     [
       "[databases]",
       `shop = host=127.0.0.1 port=${serverPort}`,
+      `as_superuser = host=127.0.0.1 port=${serverPort} dbname=shop user=postgres`,
       "[pgbouncer]",
       "listen_addr = 127.0.0.1",
       `listen_port = ${port}`,

@@ -1,5 +1,6 @@
 import { identify, tenantIn } from "../../edit/identity.js";
 import { StorageError } from "../../errors.js";
+import { withoutUser } from "../../gateway/connection/connection-string.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { documentsOf } from "../../store/open.js";
 import { digest } from "../../store/record.js";
@@ -32,7 +33,7 @@ export async function openLibrary(session: Session, { person, ...options }: Repo
   const { label, system } = await identify(gateway);
   const [database, role, login] = await gateway.catalogue<[string, string, string]>(WHO, "who");
   // While one process has the demo, the next gets "demo (temporary copy)".
-  const address = label.slice(label.lastIndexOf("@") + 1).replace(/^demo .*/, "demo");
+  const address = withoutUser(label).replace(/^demo .*/, "demo");
   const store = new ReportStore(documentsOf(session.options(options).store), database, { address, system });
   return { gateway, store, person, role, rights: digest(JSON.stringify([role, login, tenantIn(gateway)])) };
 }

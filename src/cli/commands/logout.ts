@@ -1,6 +1,7 @@
 import { databaseLabel } from "../../app/database.js";
 import { UsageError } from "../../errors.js";
-import { EndedLogins, withoutUser } from "../../server/login/ended.js";
+import { withoutUser } from "../../gateway/connection/connection-string.js";
+import { EndedLogins } from "../../server/login/ended.js";
 import type { Context } from "../context.js";
 import { namesDatabase, withStore } from "../database.js";
 import { printJson, tell } from "../screen.js";

@@ -6,6 +6,7 @@ import { readSchemaAhead } from "../../app/read-ahead.js";
 import type { Session } from "../../app/session.js";
 import { countFrom, type Kind, oneOf, text } from "../../config/kinds.js";
 import { ModelError, UsageError } from "../../errors.js";
+import { withoutUser } from "../../gateway/connection/connection-string.js";
 import type { Database } from "../../gateway/database.js";
 import { traceOf } from "../../server/failure.js";
 import { LIMITS } from "../../server/limits.js";
@@ -41,7 +42,9 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
   const options = { ...shared, provider, maxChanges: settings.maxChanges };
   const serveOn = (database: Database | undefined): Promise<void> =>
     withStore(context, async (store) => {
-      const workspace = { database, store, options, label: await databaseLabel(settings) };
+      const label = await databaseLabel(settings);
+      // With no account of its own, the label's user is whoever started the process, which must not part people's chats.
+      const workspace = { database, store, options, label: database ? label : withoutUser(label) };
       // With OIDC the server's own role may read nothing, and each person has a schema of their own.
       const own = chosen.login === "token" ? await checkedSession(workspace, signal) : undefined;
       const sharedStore = settings.store !== undefined;

@@ -62,6 +62,11 @@ export function withoutPassword(connection: string): string {
   return `${scheme}${user && `${user}@`}${hosts}${dbname && `/${dbname}`}${kept && `${dbname ? "" : "/"}?${kept}`}`;
 }
 
+/** `host:port/database` of a label: the database, whichever account it is named with. */
+export function withoutUser(label: string): string {
+  return label.slice(label.lastIndexOf("@") + 1);
+}
+
 export function checkValue(keyword: string, value: string): void {
   if (value.includes("\0")) throw invalidConnection(`The connection's ${keyword} holds a zero byte. Remove it.`);
   // These two are shown, and a URL may hold a password.

@@ -74,8 +74,3 @@ function covers(wide: Ending, narrow: Omit<Ending, "until">): boolean {
   const matches = (field: "login" | "person" | "name"): boolean => (wide[field] ?? narrow[field]) === narrow[field];
   return narrow.before <= wide.before && matches("login") && matches("person") && matches("name");
 }
-
-/** `host:port/database`. Logins belong to the database, whichever account a process names it with. */
-export function withoutUser(label: string): string {
-  return label.slice(label.lastIndexOf("@") + 1);
-}

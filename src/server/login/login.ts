@@ -1,11 +1,12 @@
 import { z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import type { Identity } from "../../app/caller.js";
+import { withoutUser } from "../../gateway/connection/connection-string.js";
 import { clientAddress, isLoopback } from "../address.js";
 import type { Api, Env } from "../api.js";
 import { LOGINS, type ServerOptions } from "../options.js";
 import { Attempts } from "./attempts.js";
-import { EndedLogins, withoutUser } from "./ended.js";
+import { EndedLogins } from "./ended.js";
 import type { LoginMethod, LoginServices } from "./method.js";
 import { keyFor, openSecret } from "./secret.js";
 import { type Token, Tokens, unauthorized } from "./tokens.js";

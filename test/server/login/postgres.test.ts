@@ -209,6 +209,9 @@ describe.skipIf(missing)("the postgres login", async () => {
     expect((await attempt("app", "wrong", { server })).status).toBe(401);
     const { token } = (await attempt("app", PASSWORD, { server })).body;
     expect(await rows(server.as(token), "SELECT session_user")).toEqual([["app"]]);
+    const forcing = await serve({ dbUrl: `postgresql://127.0.0.1:${bouncer.port}/as_superuser` });
+    expect((await attempt("app", PASSWORD, { server: forcing })).status).toBe(401);
+    expect(forcing.log.join()).toContain("logged app in as postgres");
     await direct(admin, "ALTER ROLE app NOLOGIN");
     skipAhead(10_000);
     expect(await statusOf(token, server)).toBe(401);

@@ -1,7 +1,9 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { request } from "node:http";
+import { connect } from "node:net";
 import { hostname } from "node:os";
+import { text } from "node:stream/consumers";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { loginOptions } from "../../../src/cli/commands/login-flags.js";
 import { runProgram } from "../../../src/cli/program.js";
@@ -69,7 +71,7 @@ describe.skipIf(lacksServer())("the token login and the guards", async () => {
   });
 
   it("refuses another site's Host and Origin", async () => {
-    const { host } = new URL(one.url);
+    const { host, port } = new URL(one.url);
     for (const name of [
       "other.invalid",
       "localhost.other.invalid",
@@ -84,6 +86,11 @@ describe.skipIf(lacksServer())("the token login and the guards", async () => {
     }
     expect(await statusWith(one, { host: "other.invalid" }, "/")).toBe(403);
     expect(await statusWith(one, { host: "other.invalid" }, "/healthz")).toBe(200);
+    for (const [path, status] of Object.entries({ "/healthz": 200, "/api/login": 403 })) {
+      const socket = connect(Number(port), "127.0.0.1");
+      socket.write(`GET ${path} HTTP/1.0\r\n\r\n`);
+      expect(await text(socket)).toContain(`HTTP/1.1 ${status}`);
+    }
     expect(await statusWith(one, { host: "localhost:8080", origin: "http://localhost:8080" })).toBe(200);
     for (const name of [host, "pgtalk.invalid"]) {
       expect(await statusWith(two, { host: name, origin: "https://pgtalk.invalid" })).toBe(200);
