@@ -1,4 +1,5 @@
 import { SqlExecutionError } from "../errors.js";
+import { withoutUser } from "../gateway/connection/connection-string.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { tenantOf } from "../gateway/scope.js";
 import type { Entry } from "./entry.js";
@@ -22,7 +23,7 @@ export async function identify(gateway: Gateway): Promise<Identity> {
 }
 
 export function isSameDatabase(one: Identity, other: Identity): boolean {
-  const address = ({ label }: Identity): string => label.slice(label.lastIndexOf("@") + 1);
+  const address = ({ label }: Identity): string => withoutUser(label);
   const sameServer = one.system && other.system ? one.system === other.system : address(one) === address(other);
   return sameServer && one.oid === other.oid;
 }

@@ -15,9 +15,9 @@ async function look(page: Page, name: string) {
   await expectAccessible(page);
   await screenshots(page, name);
 }
-async function choose(page: Page, item: string) {
-  await page.getByRole("button", { name: /Account and theme/ }).click();
-  await page.getByRole("menuitem", { name: item, exact: true }).click();
+async function signOut(page: Page, person: string) {
+  await page.getByRole("button", { name: person, exact: true }).click();
+  await page.getByRole("menuitem", { name: "Sign out", exact: true }).click();
 }
 
 describe.skipIf(missing)("the login page", () => {
@@ -33,7 +33,7 @@ describe.skipIf(missing)("the login page", () => {
     }
     async function endLogin() {
       await (await logIn(server, "support")).post("/api/logout", { everywhere: true });
-      await page.reload();
+      await box(page).press("Enter");
       await page.getByRole("heading", { name: "Sign in again" }).waitFor();
     }
 
@@ -51,7 +51,7 @@ describe.skipIf(missing)("the login page", () => {
     expect(await box(page).inputValue()).toBe("");
 
     const token: string = await page.evaluate("localStorage['pgtalk.token']");
-    await choose(page, "Sign out");
+    await signOut(page, "analyst");
     await page.getByRole("heading", { name: "Sign in", exact: true }).waitFor();
     expect((await server.as(token).get("/api/me")).body.error.code).toBe("login_ended");
   });
@@ -68,7 +68,7 @@ describe.skipIf(missing)("the login page", () => {
     expect(await alert(page)).toContain("That link does not work");
     await look(page, "login-link");
     await paste(server.link);
-    await choose(page, "Sign out");
+    await signOut(page, "owner");
     await screenshots(page, "login-sign-out");
     await page.getByRole("dialog").getByRole("button", { name: "Sign out" }).click();
     await page.getByLabel("Link or token").waitFor();

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import { setToken } from "../api/token.js";
 import { Button } from "../ui/button.js";
 import { Failure } from "../ui/states.js";
@@ -15,7 +15,7 @@ export function LoginForm({ logIn, children }: LoginFormProps): VNode {
   const form = useRef<HTMLFormElement>(null);
   const action = useAction(async () => setToken(await logIn()));
   // The first field to begin with. After a refusal the last, selected, to be typed over.
-  useEffect(() => {
+  useLayoutEffect(() => {
     const field = [...(form.current?.querySelectorAll("input") ?? [])].at(action.error ? -1 : 0);
     if (action.busy) return;
     field?.focus();

@@ -30,7 +30,7 @@ export function LoginPage({ expired }: { expired: boolean }): VNode {
         <h1>{title}</h1>
         {expired && (
           <div role="status">
-            <Notice title="Your login has expired, or was ended">You will be back where you left off.</Notice>
+            <Notice title="Your login expired or was ended">You will be back where you left off.</Notice>
           </div>
         )}
         {!isSecureContext && (

@@ -10,7 +10,7 @@ import { unauthorized } from "./tokens.js";
 const DEFAULT_CONNECTIONS = 20;
 
 /** The same for every refusal, so that nobody learns which roles there are. */
-const REFUSED = "The user name or the password is wrong, or this role may not log in with a password.";
+const REFUSED = "The user name or the password is wrong, or that account may not log in here.";
 
 /** A person is a role of the database, and PostgreSQL judges their password. */
 export async function postgresLogin(options: ServerOptions, { tokens, attempts }: LoginServices): Promise<LoginMethod> {
