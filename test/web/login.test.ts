@@ -31,9 +31,10 @@ describe.skipIf(missing)("the login page", () => {
       await page.getByLabel("Password").fill(password);
       await page.keyboard.press("Enter");
     }
-    async function endLogin() {
+    async function sendWithEndedLogin() {
+      await box(page).focus();
       await (await logIn(server, "support")).post("/api/logout", { everywhere: true });
-      await box(page).press("Enter");
+      await page.keyboard.press("Enter");
       await page.getByRole("heading", { name: "Sign in again" }).waitFor();
     }
 
@@ -42,11 +43,11 @@ describe.skipIf(missing)("the login page", () => {
     await look(page, "login-password");
     await signIn("support");
     await box(page).fill("Which orders are late?");
-    await endLogin();
+    await sendWithEndedLogin();
     await screenshots(page, "login-expired");
     await signIn("support");
     expect(await box(page).inputValue()).toBe("Which orders are late?");
-    await endLogin();
+    await sendWithEndedLogin();
     await signIn("analyst");
     expect(await box(page).inputValue()).toBe("");
 
@@ -69,7 +70,6 @@ describe.skipIf(missing)("the login page", () => {
     await look(page, "login-link");
     await paste(server.link);
     await signOut(page, "owner");
-    await screenshots(page, "login-sign-out");
     await page.getByRole("dialog").getByRole("button", { name: "Sign out" }).click();
     await page.getByLabel("Link or token").waitFor();
     expect((await server.get("/api/me")).status).toBe(401);

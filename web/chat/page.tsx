@@ -2,6 +2,7 @@ import "./page.css";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { hasCode } from "../api/client.js";
+import { expired } from "../api/token.js";
 import { useMe } from "../me.js";
 import type { PageProps } from "../pages.js";
 import { navigate, useAddress } from "../router.js";
@@ -14,6 +15,7 @@ import { Chat } from "./chat.js";
 import { ChatMenu } from "./chat-menu.js";
 import { Composer } from "./composer.js";
 import { DraftStore } from "./draft.js";
+import { STARTED } from "./progress.js";
 import { SheetList } from "./sheet-list.js";
 import { Transcript } from "./transcript.js";
 import type { Prompt } from "./turn.js";
@@ -103,6 +105,12 @@ function Conversation({ chat, title }: { chat: Chat; title: string | undefined }
     draft.change(kind === "sql" || kind === "change-sql" ? { mode: "sql", sql: text } : { mode: kind, text });
     focus();
   };
+  // Sending is how most people learn that their login is over. What they sent goes back in the box, for afterwards.
+  const takeBack = (): void => {
+    const sent = chat.value.pending;
+    if (expired.value && sent?.progress === STARTED && !draft.value.text) edit(sent);
+  };
+  useLayoutEffect(() => expired.subscribe(takeBack), []);
 
   const takeSuggestion = (question: string, sql: string): void => {
     if (draft.value.mode === "sql") edit({ kind: "sql", text: sql });

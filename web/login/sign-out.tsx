@@ -4,7 +4,6 @@ import { clearToken } from "../api/token.js";
 import { useMe } from "../me.js";
 import { navigate } from "../router.js";
 import { ConfirmDialog } from "../ui/dialog.js";
-import { setTabOwner } from "./tab-owner.js";
 
 export async function signOut(): Promise<void> {
   // This browser forgets the token even if the server cannot be told.
@@ -30,6 +29,5 @@ export function SignOutEverywhere({ onClose }: { onClose: () => void }): VNode {
 
 function leave(): void {
   clearToken();
-  setTabOwner(undefined);
   navigate("/");
 }

@@ -3,7 +3,6 @@ import type { VNode } from "preact";
 import { get } from "../api/client.js";
 import { connected, probe } from "../api/connection.js";
 import { expired, token } from "../api/token.js";
-import { setTabOwner } from "../login/tab-owner.js";
 import { type Me, MeContext } from "../me.js";
 import { useStore } from "../store.js";
 import { Button } from "../ui/button.js";
@@ -31,11 +30,7 @@ export function App(): VNode {
 }
 
 function SignedIn(): VNode {
-  const me = useLoad(async (signal) => {
-    const person = await get<Me>("/api/me", signal);
-    setTabOwner(person.id);
-    return person;
-  });
+  const me = useLoad((signal) => get<Me>("/api/me", signal));
   if (!me.data) return <Opening of={me} />;
   return (
     <MeContext.Provider value={me.data}>

@@ -6,7 +6,7 @@ import type { EndedLogins, Issued } from "./ended.js";
 import { seal, unseal } from "./seal.js";
 
 /** What a kind of login keeps in its tokens: a role's password, or the role and settings that claims gave. */
-export type Rights = Pick<Identity, "role" | "settings"> & { password?: string };
+type Rights = Pick<Identity, "role" | "settings"> & { password?: string };
 export type Token = Issued & Rights;
 
 const PROBLEMS = {
