@@ -13,6 +13,7 @@ const benchmarks = [
   ["ask.mjs", server, pagila],
   ["install.mjs"],
   ["schema.mjs", server],
+  ["health.mjs", server],
   ["rows.mjs", server],
   ["export.mjs", server],
   ["edit.mjs", server],

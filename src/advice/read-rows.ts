@@ -5,3 +5,5 @@ export function readRows<Row>(gateway: Gateway, sql: string): Promise<Row[]> {
   const json = "pg_catalog.json_build_object('rows', coalesce(pg_catalog.json_agg(found), '[]'))::text";
   return gateway.catalogue<Row[]>(`SELECT ${json} FROM (${sql}) found`, "rows");
 }
+
+export const secondsSince = (time: string): string => `extract(epoch FROM clock_timestamp() - ${time})::float8`;

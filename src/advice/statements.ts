@@ -1,8 +1,9 @@
 import { SqlExecutionError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { quoteName } from "../sql/quote.js";
+import { amount, duration, percent } from "./quantities.js";
 import { readRows } from "./read-rows.js";
-import { keepsToTables } from "./statement-text.js";
+import { keepsToTables, shownStatement } from "./statement-text.js";
 import { isTenant, NOT_FOR_TENANTS } from "./tenant.js";
 
 export interface HeavyStatement {
@@ -61,6 +62,13 @@ export async function heaviestStatements(gateway: Gateway, most: number): Promis
   }
   if (found.seesAll) return { statements };
   return { statements, problem: `Other roles' statements are hidden. To allow it: GRANT pg_monitor TO ${role};` };
+}
+
+/** Its figures, and its text without literals. */
+export async function describeStatement(gateway: Gateway, statement: HeavyStatement): Promise<string> {
+  const { sql, calls, totalMs, meanMs, rows, share } = statement;
+  const figures = `${amount(calls, "call")} took ${duration(totalMs / 1000)} (${percent(share)} of all), ${Number(meanMs.toPrecision(3))} ms each`;
+  return `${figures}, for ${amount(rows, "row")}: ${(await shownStatement(gateway, sql)) ?? "…"}`;
 }
 
 /** The view has a row for each role that ran a statement. */

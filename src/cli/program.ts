@@ -90,6 +90,13 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
       run(async (context) => (await import("./commands/eval.js")).evalSet(context, folder, flags)),
     );
   program
+    .command("health")
+    .description("look for faults in the database, and print the SQL that fixes each")
+    .option("--all", "list every finding, rather than five of each kind")
+    .option("--fail-on <severity>", "exit with 1 on a finding this grave: critical, warning or info")
+    .option("--unused-days <n>", "call an index unused after this many days without a scan (default: 14)")
+    .action((flags) => run(async (context) => (await import("./commands/health.js")).health(context, flags)));
+  program
     .command("doctor")
     .description("check the settings, the database, the model and the notes")
     .action(() => start(async (invocation) => (await import("./commands/doctor.js")).doctor(invocation)));

@@ -73,6 +73,10 @@ export const COMMANDS: Record<string, ChatCommand> = {
     help: "list the reports, run one with KEY=VALUE after it, or save the last SQL as one",
     run: async (chat, text, context) => (await import("../commands/report.js")).reportTurn(context, chat.session, text),
   },
+  "/health": {
+    help: "look for faults in the database",
+    run: async (chat, _, context) => (await import("../commands/health.js")).healthTurn(context, chat.session),
+  },
   "/attach": { takes: "[FILE]", help: "read a .csv or .xlsx file as a table, or list those attached", run: attach },
   "/detach": { help: "forget the attached files", run: detach },
   "/schema": {
