@@ -42,5 +42,10 @@ export const PAGES: PageEntry[] = [
     listed: (me) => me.allowEdits,
     Badge: WaitingCount,
   },
-  // Health
+  {
+    path: "/health",
+    label: "Health",
+    icon: "health",
+    load: () => import("./health/page.js").then((m) => m.HealthPage),
+  },
 ];

@@ -4,6 +4,7 @@ import { aboutRoutes } from "./routes/about.js";
 import { askRoutes } from "./routes/ask.js";
 import { chartRoutes } from "./routes/charts.js";
 import { editRoutes } from "./routes/edits.js";
+import { healthRoutes } from "./routes/health.js";
 import { proposalRoutes } from "./routes/proposals.js";
 import { reportRoutes } from "./routes/reports.js";
 import { schemaRoutes } from "./routes/schema.js";
@@ -19,6 +20,7 @@ export const ROUTES: ((api: Api, options: ServerOptions) => void)[] = [
   reportRoutes,
   proposalRoutes,
   editRoutes,
+  healthRoutes,
   chartRoutes,
   schemaRoutes,
 ];
