@@ -1,10 +1,13 @@
 import { ModelError } from "../errors.js";
 import { briefFor } from "./briefing.js";
-import { runLoop } from "./loop.js";
+import { ROOMY_TOKENS, runLoop } from "./loop.js";
 import type { Finding, Task } from "./task.js";
 
 /** Has the model take on a task: with tools if it has them, and else by writing drafts. */
 export async function runAgent(task: Task): Promise<Finding> {
+  const lacksAdviceTools = !task.model.callsTools || task.model.contextTokens < ROOMY_TOKENS;
+  const diagnosis = task.kind === "question" && lacksAdviceTools && (await diagnosisFor(task));
+  if (diagnosis) return diagnosis;
   if (!task.model.callsTools) return (await import("./small/drafts.js")).runDrafts(task);
   const assumed = task.model.contextTokens;
   try {
@@ -19,4 +22,14 @@ export async function runAgent(task: Task): Promise<Finding> {
     const plain = { ...task, model: { ...task.model, callsTools: false } };
     return runAgent({ ...plain, briefing: await briefFor(plain) });
   }
+}
+
+/** A plain question about the server is answered by code, since such a model could only guess at a query. */
+async function diagnosisFor({ question, context }: Task): Promise<Finding | undefined> {
+  const concern = (await import("../language/concern.js")).concernOf(question, context.snapshot);
+  if (!concern) return undefined;
+  const answer = await (await import("./diagnosis.js")).diagnose(context, concern);
+  if (!answer) return undefined;
+  context.emit({ type: "text", text: answer });
+  return { answer, results: [], warnings: [] };
 }

@@ -8,11 +8,11 @@ import { ANSWER_RULES, alwaysSection, clock, EDIT_RULES, hintsMessage, schemaSec
 import { Run } from "./run.js";
 import { mustAnswer, stepsRule, withoutToolMessages } from "./steps.js";
 import type { Finding, Task } from "./task.js";
-import { specOf, TOOLS } from "./tools.js";
+import { DATA_TOOLS, specOf, TOOLS } from "./tools.js";
 import { warningsFor } from "./warnings.js";
 
 /** Below this context size, a model is offered only the first three tools. */
-const ROOMY_TOKENS = 12_000;
+export const ROOMY_TOKENS = 12_000;
 const TOOL_NAMES = TOOLS.map((tool) => tool.name);
 
 /** The model calls tools and reads their results until it has an answer that passes the checks. */
@@ -91,7 +91,7 @@ async function nextReply(
   const { context, model, briefing, write } = task;
   const { signal } = context.gateway.bounds;
   const system = `${write ? EDIT_RULES : ANSWER_RULES}${alwaysSection(context.notes)}\n\n${schemaSection(briefing, !context.snapshot)}`;
-  const tools = (model.contextTokens < ROOMY_TOKENS ? TOOLS.slice(0, 3) : TOOLS).map(specOf);
+  const tools = (model.contextTokens < ROOMY_TOKENS ? TOOLS.slice(0, 3) : write ? DATA_TOOLS : TOOLS).map(specOf);
   const fitted = within(messages, 0.8 * model.contextTokens - estimateTokens(system + JSON.stringify(tools)));
   let written = "";
   let streamed = "";

@@ -14,7 +14,7 @@ const CHECK_RULE = `- A line that starts with "Check:" says why a result may be 
 
 export const ANSWER_RULES = `You answer questions about a PostgreSQL database by running SQL with the run_query tool. You can only read.
 
-- Every figure and every fact about the data must come from a query that you ran for this question. The data may have changed since earlier turns, so query again.
+- Every figure and every fact about the data must come from a query or a tool that you ran for this question. The data may have changed since earlier turns, so query again.
 - Prefer one query that gives exactly the answer, with readable names beside ids, and run it last. Let SQL do the arithmetic.
 ${SHARED_RULES}
 - A join to many rows repeats the other side: aggregate before joining.
@@ -28,6 +28,7 @@ export const MCP_RULES = `These tools read one PostgreSQL database. They cannot 
 
 - Start with search_schema and the words of the question. It gives the tables, the stored values and the team's definitions that bear on them. Follow those definitions.
 - Then call run_query. Let SQL do the arithmetic, and copy values exactly.
+- For why something is slow, blocked or unwell, start with get_activity or check_health.
 ${SHARED_RULES}
 ${CHECK_RULE}`;
 

@@ -2,6 +2,7 @@ import { ModelError } from "../errors.js";
 import { isWrite } from "../gateway/write-policy.js";
 import type { ToolCall } from "../model/model.js";
 import { unfenced } from "../model/written-calls.js";
+import { relationsIn } from "../sql/relations.js";
 import type { Success } from "./attempt.js";
 import { reportRows } from "./report.js";
 import type { Task } from "./task.js";
@@ -34,15 +35,15 @@ export class Run {
     // Spacing counts only inside a string.
     const key = name + JSON.stringify(input ?? {}).replace(/('[^']*')|(?:\s|\\n)+/g, (_, text) => text ?? " ");
     const earlier = this.#results.get(key);
-    if (earlier) {
-      this.toldOnce("kept repeating a call");
-      // The user is shown the last result as the one that the answer rests on.
-      if (earlier.success) this.successes.push(...this.successes.splice(this.successes.indexOf(earlier.success), 1));
-      const text = `You have already made this very call. Answer from its result, or try something else.\n${earlier.text}`;
-      return { text, failed: true };
-    }
+    // A write must not be made twice. A read runs again, since the point may be to see it change.
+    if (earlier && (this.task.write || earlier.failed)) return this.#repeated(earlier);
     const room = Math.min(model.contextTokens / 2, 24_000);
     const result = await runTool(this.#writing(tool), context, input, { room, userSeesRows: true });
+    if (earlier && isSame(earlier, result)) {
+      if (!tool.isLive && !readsStatistics(result)) return this.#repeated(earlier);
+      this.#moveLast(earlier);
+      return { text: `It ran again, and nothing has changed.\n${result.text}`, failed: false };
+    }
     // After a write, an earlier call may have another outcome.
     if (result.discarded || (result.success && isWrite(result.success.statement))) this.#results.clear();
     if (result.discarded) this.successes = this.successes.filter(({ statement }) => !isWrite(statement));
@@ -72,6 +73,18 @@ export class Run {
     );
   }
 
+  #repeated(earlier: ToolResult): ToolResult {
+    this.toldOnce("kept repeating a call");
+    this.#moveLast(earlier);
+    const text = `You have already made this very call. Answer from its result, or try something else.\n${earlier.text}`;
+    return { text, failed: true };
+  }
+
+  /** The user is shown the last result as the one that the answer rests on. */
+  #moveLast({ success }: ToolResult): void {
+    if (success) this.successes.push(...this.successes.splice(this.successes.indexOf(success), 1));
+  }
+
   /** In an edit, writes come through run_query too. */
   #writing(tool: Tool): Tool {
     const { write, noteLost } = this.task;
@@ -85,4 +98,13 @@ export class Run {
     };
     return { ...tool, run };
   }
+}
+
+/** Rows that are withheld from the model may have changed too. */
+function isSame(a: ToolResult, b: ToolResult): boolean {
+  return a.text === b.text && JSON.stringify(a.success?.rows) === JSON.stringify(b.success?.rows);
+}
+
+function readsStatistics({ success }: ToolResult): boolean {
+  return relationsIn(success?.statement.tree).some(({ name }) => /^pg_(stat_|statio_|locks$|replication_)/.test(name));
 }

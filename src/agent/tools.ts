@@ -15,6 +15,7 @@ import { MOST_COLUMNS, platformLast, rankTables, samplesFor, topicOf } from "./b
 import type { QueryContext } from "./context.js";
 import { alwaysSection, hintsMessage } from "./prompts.js";
 import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
+import { withStatements } from "./statement-columns.js";
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
 export interface ToolResult {
@@ -40,6 +41,8 @@ export interface Tool {
   name: string;
   description: string;
   argument?: { name: string; description: string; optional?: true };
+  /** It tells of this moment, so a model may call it again and again to see whether anything changes. */
+  isLive?: true;
   run(call: Call): Promise<string | ToolResult>;
 }
 
@@ -47,7 +50,8 @@ const SQL = { name: "sql", description: "One PostgreSQL statement" };
 const TABLE = { name: "table", description: "A table or view, as in SQL" };
 const MOST = { found: 10, sampled: 30 };
 
-export const TOOLS: Tool[] = [
+/** All that an edit needs. */
+export const DATA_TOOLS: Tool[] = [
   {
     name: "run_query",
     description: "Run one SQL statement and get its rows.",
@@ -159,6 +163,32 @@ export const TOOLS: Tool[] = [
   },
 ];
 
+const diagnosis = () => import("./diagnosis.js");
+
+/** Every question pays for these descriptions, so they are short, and the code behind them loads when it is called. */
+const ADVICE_TOOLS: Tool[] = [
+  {
+    name: "check_health",
+    description: "Check the server for faults (locks, vacuum, indexes, sequences, replication), with fixes.",
+    isLive: true,
+    run: async ({ context }) => (await diagnosis()).healthText(context.gateway),
+  },
+  {
+    name: "get_activity",
+    description: "See what sessions are running now, and who blocks whom.",
+    isLive: true,
+    run: async ({ context }) => (await diagnosis()).activityText(context.gateway),
+  },
+  {
+    name: "get_heaviest_statements",
+    description: "List the statements that take the server the most time.",
+    isLive: true,
+    run: async ({ context }) => (await diagnosis()).statementsText(context.gateway),
+  },
+];
+
+export const TOOLS = [...DATA_TOOLS, ...ADVICE_TOOLS];
+
 export function specOf({ name, description, argument }: Tool): ToolSpec {
   const properties = argument ? { [argument.name]: { type: "string", description: argument.description } } : {};
   const required = argument && !argument.optional ? [argument.name] : [];
@@ -202,7 +232,11 @@ export function argumentIn(input: unknown, { argument }: Tool): string {
 }
 
 async function reported(outcome: Attempt, { context, delivery }: Call): Promise<ToolResult> {
-  const text = await reportAttempt(outcome, context.privacy, delivery);
+  const text = await reportAttempt(
+    outcome.ok ? await withStatements(context, outcome) : outcome,
+    context.privacy,
+    delivery,
+  );
   return outcome.ok ? { text, failed: false, success: outcome } : { text, failed: true, code: outcome.error.code };
 }
 

@@ -10,11 +10,13 @@ import { type LiveCatalogue, type LiveColumn, namesIn } from "./live-catalogue.j
 
 type Place = [relation: RegExp, column: RegExp];
 
-/** Where the server keeps copies of stored values, or of statements that may quote them. */
+/** Other sessions' statements, which may quote a password or another tenant's values even where no column is private. */
+const STATEMENTS: Place = [/^pg_stat_(activity|statements)$/, /^query$/];
+const READS_STATEMENTS = /^pg_stat_get_(backend_)?activity$/;
+/** Where the server keeps copies of stored values. */
 const COPIES: Place[] = [
   [/^pg_stats/, /vals$|elems$|histogram|bounds$/],
   [/^pg_statistic/, /^stavalues|^stxd(mcv|expr)/],
-  [/^pg_stat_(activity|statements)$/, /^query$/],
   [/^pg_(largeobject|toast_\d+)$/, /data$/],
 ];
 /** Where it keeps other servers' passwords. */
@@ -23,8 +25,7 @@ const LOGINS: Place = [/^_?(pg_)?(user_mapping|subscription$)/, /options$|option
 const SETTINGS: Place = [/^pg_(settings|stat_activity)$/, /^(setting|application_name)$/];
 const READS_SETTINGS = /^(current_setting|current_schemas?|pg_show_all_settings)$/;
 /** Functions that the policy lets through, and that read whole tables, or statements, which may hold an attached file. */
-const READS_ANYTHING =
-  /^(table|schema|database)_to_xml|^pg_stat_get_(backend_)?activity$|^(pg_stat_statements|current_query)$/;
+const READS_ANYTHING = /^(table|schema|database)_to_xml|^(pg_stat_statements|current_query)$/;
 /** SQL that is made at run time, or a name written so that `namesIn` would miss it. */
 const UNREADABLE = /\bexecute\b|u&"|""/i;
 
@@ -102,7 +103,12 @@ export class Exposure {
 
   #holdsSecrets(column: LiveColumn): boolean {
     const { table, name, from } = column;
-    const places = [LOGINS, ...(this.secrets.exist ? COPIES : []), ...(this.#settingsHoldSecrets ? [SETTINGS] : [])];
+    const places = [
+      LOGINS,
+      STATEMENTS,
+      ...(this.secrets.exist ? COPIES : []),
+      ...(this.#settingsHoldSecrets ? [SETTINGS] : []),
+    ];
     const inputs = from.length > 0 ? (table.columns as LiveColumn[]).filter((each) => from.includes(each.name)) : [];
     return (
       places.some(([where, what]) => where.test(table.name) && what.test(name)) ||
@@ -156,7 +162,7 @@ export class Exposure {
     const reached = new Set(functions);
     const casts = this.catalogue.hooks.flatMap(({ kind, calls }) => (kind === "cast" ? calls : []));
     for (const entry of reached) {
-      if (this.secrets.exist && isOpaque(entry)) return true;
+      if (READS_STATEMENTS.test(entry.name) || (this.secrets.exist && isOpaque(entry))) return true;
       if (this.#settingsHoldSecrets && READS_SETTINGS.test(entry.name)) return true;
       const names = entry.source ? [...namesIn(entry.source), ...casts] : [];
       if (this.catalogue.mentioned.some((table) => names.includes(table.name) && this.#privateIn(table).length > 0))

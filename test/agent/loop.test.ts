@@ -109,7 +109,7 @@ describe("a model that", () => {
     expect(error).toMatchObject({ code: "model_stuck", message: expect.stringContaining(why) });
     expect(error.message).toContain(`${COUNT.sql}\nn\n4`);
     expect(model.told().slice(1)).toEqual([expect.stringContaining(telling)]);
-    expect(model.events.filter(({ type }) => type === "query")).toHaveLength(1);
+    expect(model.events.filter(({ type }) => type === "query")).toHaveLength(reply === COUNT ? 3 : 1);
   });
 
   test("is still querying is told its steps, and answers at the last with no tools", async () => {

@@ -5,7 +5,7 @@ import { ask, toolText } from "./script.js";
 
 const { db, host } = await testDatabase(`${awkward}; ANALYZE`);
 
-test("a roomy model is offered nine tools, and a cramped one three", async () => {
+test("a roomy model is offered thirteen tools, and a cramped one three", async () => {
   const offered = async (contextTokens: number) =>
     (await ask(db, "Hello", ["Hello."], { contextTokens })).requests[0].tools.map((tool) => tool.function.name);
   const three = ["run_query", "search_schema", "get_table_schema"];
@@ -13,6 +13,7 @@ test("a roomy model is offered nine tools, and a cramped one three", async () =>
   expect(await offered(128_000)).toEqual([
     ...three,
     ...["list_tables", "get_table_sample", "get_foreign_keys", "get_table_stats", "get_db_info", "explain_query"],
+    ...["check_health", "get_activity", "get_heaviest_statements"],
   ]);
 });
 

@@ -38,15 +38,15 @@ async function serve(options = {}) {
   return clientOf(near);
 }
 
-test("the nine tools are listed as read-only, and each works", async () => {
+test("the tools are listed as read-only, and each works", async () => {
   const { client, call } = await serve();
   const { tools } = await client.listTools();
-  expect(tools.map((tool) => tool.annotations?.readOnlyHint)).toEqual(Array(9).fill(true));
+  expect(tools.map((tool) => tool.annotations?.readOnlyHint)).toEqual(Array(12).fill(true));
   expect(client.getInstructions()).toContain("search_schema");
   const samples = { sql: "TABLE orders", table: "orders", query: "orders", schema: "public" };
   for (const { name, inputSchema } of tools) {
     const input = Object.fromEntries(Object.keys(inputSchema.properties ?? {}).map((key) => [key, samples[key]]));
-    expect(await call(name, input), name).toMatch(/^(?!Failed).*(orders|shipping|version)/s);
+    expect(await call(name, input), name).toMatch(/^(?!Failed).*(orders|shipping|version|session|pg_stat_statements)/s);
   }
 });
 
