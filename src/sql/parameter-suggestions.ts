@@ -20,6 +20,8 @@ interface Literal extends Span {
 }
 
 const MOST = 20;
+/** Finding each literal takes a pass over the tokens, so a longer statement gets no suggestions. */
+const MOST_TOKENS = 3000;
 const IS_DATE = /^\d{4}-\d\d-\d\d/;
 /** What to call the value, by its operator: where it is a date, and where it is not. */
 const NAMES: Record<string, [string, string]> = {
@@ -34,6 +36,7 @@ const MIRRORED: Record<string, string> = { ">": "<", ">=": "<=", "<": ">", "<=":
 
 /** The values that a statement filters by, and its LIMIT. */
 export function suggestParameters({ text, tree, names }: Template): ParameterSuggestion[] {
+  if (text.tokens.length > MOST_TOKENS) return [];
   const literals = [
     ...nodesOf(tree, "A_Expr").flatMap((test) => comparedIn(test, text)),
     ...[...walk(tree)].flatMap(

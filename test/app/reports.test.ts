@@ -31,6 +31,7 @@ describe("parameters", () => {
     ["SELECT tags[:lo : :hi], tags[1 + :lo:n + 1] FROM tickets WHERE id = 1", { lo: 1, hi: 2 }, "{5,6}|{6,7}"],
     ["SELECT ARRAY[[:a::int, 2], [3, :a]], make_interval(days := :a)", { a: 1 }, "{{1,2},{3,1}}|1 day"],
     ["SELECT id FROM tickets ORDER BY id LIMIT:limit OFFSET :größe;", { limit: 1, größe: 1 }, "2"],
+    ["EXPLAIN (COSTS OFF) SELECT WHERE :b", { b: false }, "Result   One-Time Filter: false"],
     [ids("id = :x OR n > :x"), { x: 1 }, "1"],
     [ids("id = ANY(:ids)"), { ids: [1, "3", null] }, "1 3"],
     [ids("id = ANY(:ids)"), { ids: "2, 3" }, "2 3"],

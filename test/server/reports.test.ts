@@ -34,6 +34,7 @@ describe.skipIf(lacksCluster())("a team's reports", () => {
     const file = (parameters) => support.post(at("notes", "/download"), { parameters, format: "csv" });
     expect((await file({ id: 0 })).body).toBe("body\r\nb\r\nzqx\r\n");
     expect(failure(await file({ id: "x" }))).toBe("400 invalid_parameter");
+    expect(failure(await run(support, '{"parameters": {"id": 007}}'))).toBe("400 invalid_request");
     expect(failure(await run(support, "{}"))).toBe("400 missing_parameter");
     expect(failure(await analyst.post(at("pay", "/run")))).toBe("403 permission_denied");
     expect(failure(await analyst.post(at("none", "/run")))).toBe("404 unknown_report");

@@ -28,7 +28,8 @@ describe.skipIf(lacksChromium() || lacksServer())("the reports and schema pages"
   };
   beforeAll(async () => {
     url = await freshDatabase(SHOP);
-    server = await testServer(url, { options: { private: ["customers.email"] } });
+    const sql = "SELECT id, status FROM orders WHERE status IN ('paid', 'lost') AND at >= '2026-03-01' AND gift = true";
+    server = await testServer(url, { script: [{ sql }, "There is one."], options: { private: ["customers.email"] } });
   });
 
   it("writes a report, runs it from a typed form and from its address, and deletes it", async () => {
@@ -40,8 +41,7 @@ describe.skipIf(lacksChromium() || lacksServer())("the reports and schema pages"
     const editor = page.locator(".cm-content");
     await editor.fill("SELECT nope FROM orders");
     await page.getByText('column "nope" does not exist').first().waitFor();
-    await editor.press("ControlOrMeta+a");
-    await editor.press("Backspace");
+    for (const key of ["ControlOrMeta+a", "Backspace"]) await editor.press(key);
     await editor.fill(`SELECT id, status FROM orders
       WHERE (:status IS NULL OR status = :status) AND at >= :since AND gift = :gift AND id <> ALL(:except)`);
     await page.getByLabel("Except").fill("104, 105");
@@ -75,6 +75,27 @@ describe.skipIf(lacksChromium() || lacksServer())("the reports and schema pages"
     await page.getByRole("menuitem", { name: "Delete" }).click();
     await press(page, "Delete");
     await page.getByText("No reports yet").waitFor();
+  });
+
+  it("saves an answer with its values as fields, and replaces another report only when told to", async () => {
+    await server.post("/api/reports", { name: "Which gifts are late", sql: "SELECT 1" });
+    const page = await open(at("/?q=which gifts are late?"));
+    await page.getByRole("textbox", { name: "Ask a question" }).press("Enter");
+    await page.getByText("There is one.").first().waitFor();
+    await press(page, "Save as report");
+    await page.getByRole("checkbox", { name: "Status paid, lost" }).check();
+    await page.getByRole("checkbox", { name: "At from 2026-03-01" }).check();
+    await page.getByLabel("At from", { exact: true }).fill("2026-01-01");
+    await press(page, "Save report");
+    await page.getByRole("alert").getByText("already").waitFor();
+    await check(page, "report-dialog");
+    await press(page, "Replace it");
+    await press(page, "Open report");
+    await shows(page, "9007199254740993");
+    await page.getByRole("checkbox", { name: "sent" }).check();
+    await press(page, "Run");
+    await shows(page, "102");
+    expect(new URL(page.url()).search).toBe("?status=paid%2C+lost%2C+sent&at_from=2026-01-01");
   });
 
   it("finds a report on a phone, and Stop cancels its statement", async () => {

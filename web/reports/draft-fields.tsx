@@ -1,5 +1,6 @@
 import "./reports.css";
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import { hasCode } from "../api/client.js";
 import { Field, TextArea } from "../ui/field.js";
 import { ParameterField } from "./parameter-field.js";
@@ -10,6 +11,10 @@ export const LONGEST_NAME = 120;
 
 /** `error` is that of the last attempt to save. */
 export function NameFields({ draft, error }: { draft: Draft; error: Error | undefined }): VNode {
+  // On a small screen, the reason may be out of sight of the button that was pressed.
+  useEffect(() => {
+    if (error) document.querySelector("form [role=alert]")?.scrollIntoView({ block: "center" });
+  }, [error]);
   return (
     <>
       <Field

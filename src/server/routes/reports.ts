@@ -81,7 +81,12 @@ const Download = z.object({ parameters: Values.optional(), format: Format });
 
 const UNKNOWN = { 404: "There is no such report." };
 const NOT_AUTHOR = { ...UNKNOWN, 403: "The caller is not its author." };
-const parse = parseExactJson;
+
+/** Keeps every digit of a number. `parseExactJson` is for text that is known to be JSON, so that is checked first. */
+function parse(text: string): unknown {
+  JSON.parse(text);
+  return parseExactJson(text);
+}
 
 export function reportRoutes(api: Api, { login }: ServerOptions): void {
   // The one user of a token owns every report.
