@@ -46,9 +46,9 @@ export function valuesToBind(parameters: Parameter[], given: GivenValues): Map<s
 /** Names the parameter whose value the server could not read. `names` are those behind `$1`, `$2` and so on. */
 export function blameValue(error: unknown, names: string[]): unknown {
   if (!(error instanceof SqlExecutionError) || error.position || !/^2[23]/.test(error.sqlstate ?? "")) return error;
-  // The context is translated, but its last line ends alike everywhere: `unnamed portal parameter $2 = '...'`.
+  // The context is translated, but its last line ends alike everywhere: `portal "pgtalk_export" parameter $2 = '...'`.
   const context = String((error.cause as { where?: string } | undefined)?.where ?? "");
-  const name = names[Number(/^[^"\n]*\$(\d+)(?: = |$)/m.exec(context)?.[1]) - 1];
+  const name = names[Number(/^(?:[^"\n]|"pgtalk_\w+")*?\$(\d+)(?: = |$)/m.exec(context)?.[1]) - 1];
   return name === undefined ? error : invalid(name, `cannot take that value: ${error.message}.`);
 }
 
