@@ -5,6 +5,7 @@ import { currentRole, currentRoles, identify, isOtherTenants, isSameDatabase, te
 import { Plan } from "../edit/plan.js";
 import { describeChanges } from "../edit/preview.js";
 import { type ProposalHeader, parseProposal, readProposalBody, writeProposal } from "../edit/proposal.js";
+import { currentGrants } from "../edit/visibility/access.js";
 import { EditError, StorageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { journalsOf } from "../store/open.js";
@@ -58,6 +59,7 @@ export async function propose(
   const preview = withCaveats(trial, caveats);
   if (confirm && (await confirm(structuredClone(preview))) !== true) return unapplied();
   const { role, login } = await currentRoles(gateway);
+  const { fingerprint, attachments } = plan;
   const header = {
     id: randomBytes(4).toString("hex"),
     at: new Date().toISOString(),
@@ -66,20 +68,21 @@ export async function propose(
     tenant: tenantIn(gateway),
     proposedBy: role,
     login,
+    grants: await currentGrants(gateway),
     person,
     instruction,
     statements: preview.statements,
+    sheets: attachments.map(({ name }) => name),
     summary: describeChanges(preview.changes),
     caveats,
     maxChanges,
   };
-  const attachments = [...new Set(plan.statements.flatMap((statement) => statement.attachments))];
   const changes = trial.changes.map((change) => ({
     ...change,
     relation: change.rows.length > 0 ? plan.tables.get(change.table) : undefined,
   }));
   const kept = person && { changes, warnings: trial.warnings, undoable: trial.undoable };
-  await writeProposal(journalsOf(store).proposals, header, { fingerprint: plan.fingerprint, attachments }, kept);
+  await writeProposal(journalsOf(store).proposals, header, { fingerprint, attachments }, kept);
   return { ...unapplied(`It is stored as proposal ${header.id}.`, preview.warnings), proposalId: header.id, preview };
 }
 

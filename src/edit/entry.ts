@@ -53,6 +53,8 @@ const COMMON = z.object({
     .optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
+  /** The attached tables that they read. */
+  sheets: z.array(z.string()).optional(),
   summary: z.string(),
   edit: STAMP,
   undo: STAMP.extend({

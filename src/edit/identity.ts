@@ -39,8 +39,15 @@ export function isOtherTenants({ tenant }: { tenant?: string | undefined }, gate
 }
 
 /** The role that statements run as, and the one that has logged in. */
-export function currentRoles(gateway: Gateway): Promise<{ role: string; login: string }> {
-  const roles = "json_build_object('role', current_user, 'login', session_user)";
+export interface Roles {
+  role: string;
+  login: string;
+  isSuperuser: boolean;
+}
+
+export function currentRoles(gateway: Gateway): Promise<Roles> {
+  const roles = `json_build_object(
+    'role', current_user, 'login', session_user, 'isSuperuser', current_setting('is_superuser')::boolean)`;
   return gateway.catalogue(`SELECT json_build_object('roles', ${roles})::text`, "roles");
 }
 

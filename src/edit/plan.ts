@@ -78,6 +78,11 @@ export class Plan {
     this.#limits = { cap: wholeNumber("maxChanges", maxChanges ?? DEFAULT_CAP, 2e9), scanLimit };
   }
 
+  /** The attached tables that its statements read. */
+  get attachments(): Admitted["attachments"] {
+    return [...new Set(this.statements.flatMap((statement) => statement.attachments))];
+  }
+
   /** Tries a statement after the earlier ones. It is kept unless it fails, or changes nothing, which gives undefined. */
   async add(statement: Admitted): Promise<Step | undefined> {
     const trial = (): Promise<Run> =>
@@ -168,6 +173,7 @@ export class Plan {
         proposal,
         instruction,
         statements: this.statements.map(({ text }) => text),
+        sheets: this.attachments.map(({ name }) => name),
         summary: describeChanges(run.changes),
         edit: await stampOf(tx),
         obstacle: obstacleTo(run),

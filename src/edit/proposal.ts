@@ -19,10 +19,14 @@ const HEADER = z.object({
   proposedBy: z.string(),
   /** The role that had logged in. */
   login: z.string().optional(),
+  /** A digest of the tables that its role could read, any of which the model may have quoted. */
+  grants: z.string().optional(),
   /** Its author, if it was made on the server. Only then is its preview stored. */
   person: PERSON.optional(),
   instruction: z.string(),
   statements: z.array(z.string()),
+  /** The attached tables that they read. */
+  sheets: z.array(z.string()).optional(),
   summary: z.string(),
   /** What its author was told of how the plan was written. What the trial finds is found anew. */
   caveats: z.object({

@@ -289,10 +289,37 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
     expect(JSON.stringify(seen)).not.toContain("c6@");
   });
 
+  it("shows what cannot be traced to rows only to a role with all the grants that the author had", async () => {
+    await direct(url, "CREATE DATABASE plain");
+    const plain = Object.assign(new URL(url), { pathname: "/plain" }).href;
+    await direct(
+      plain,
+      `CREATE TABLE shared (id int PRIMARY KEY); CREATE TABLE salaries (id int PRIMARY KEY, pay int);
+       GRANT ALL ON shared TO support, lead, clerk; GRANT ALL ON salaries TO support, lead; GRANT SELECT (id) ON salaries TO clerk`,
+    );
+    const other = await testServer(plain, {
+      login: "postgres",
+      store: url,
+      allowEdits: true,
+      script: () => replies.shift(),
+    });
+    const [author, peer, junior] = await Promise.all(["support", "lead", "clerk"].map((role) => logIn(other, role)));
+    replies.push({ sql: "INSERT INTO shared VALUES (1)" }, "I saw the salaries.");
+    const { id } = (await author.post("/api/proposals", { instruction: "add one" })).body;
+    const wordsFor = async (client) => (await client.get(`/api/proposals/${id}`)).body.preview.modelWords;
+    expect([await wordsFor(peer), await wordsFor(junior)]).toEqual(["I saw the salaries.", undefined]);
+    const paid = await applied(author, peer, "INSERT INTO salaries VALUES (1, 98765)");
+    await direct(plain, "REVOKE ALL ON salaries FROM support");
+    expect(await wordsFor(junior)).toBeUndefined();
+    await direct(plain, "DROP TABLE salaries");
+    expect((await junior.get(`/api/edits/${paid}`)).body).toMatchObject({ statements: [], changes: [] });
+  });
+
   it("applies a proposal that reads a chat's sheet", async () => {
     await support.put("/api/sessions/prices/attachments/prices.csv", Buffer.from("sku,cents\nSKU-004,777\n"));
     const sql = "UPDATE products p SET price_cents = s.cents FROM prices s WHERE s.sku = p.sku";
     const { id } = (await support.post("/api/proposals", { sql, session: "prices" })).body;
+    expect((await lead.get("/api/proposals?limit=1")).body.proposals).toMatchObject([{ id, statements: [sql] }]);
     expect((await lead.post(`/api/proposals/${id}/apply`)).status).toBe(200);
     expect(await value("SELECT price_cents FROM products WHERE id = 4")).toBe("777");
   });

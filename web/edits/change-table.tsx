@@ -26,6 +26,7 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
   const all = [...new Set(rows.flatMap(({ before, after }) => Object.keys({ ...before, ...after })))];
   const telling = tellingColumns(change, all);
   const columns = isWide ? [...telling, ...all.filter((column) => !telling.includes(column))] : telling;
+  const changed = [...new Set(rows.flatMap(changedIn))];
   const idle = rows.filter((row) => operation === "update" && changedIn(row).length === 0).length;
   const [verb, what] = [isDone ? done : planned, `${counted(count, "row")} ${place}`];
   return (
@@ -34,6 +35,8 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
         <Badge tone={tone}>{verb}</Badge>
         <span class="diff-what">
           {what} <strong>{table}</strong>
+          {/* A column may be scrolled out of sight. */}
+          {changed.length > 0 && <span class="muted">: {changed.join(", ")}</span>}
         </span>
         {telling.length < all.length && (
           <button type="button" class="diff-link" aria-expanded={isWide} onClick={() => setWide(!isWide)}>
@@ -102,7 +105,9 @@ function tellingColumns({ operation, key, rows }: Change, all: string[]): string
   const others = all.filter((column) => !key.includes(column) && !changed.has(column));
   const isShort = (column: string): boolean =>
     rows.every(({ before }) => (before?.[column]?.length ?? 0) <= CONTEXT.characters);
+  const hasWords = (column: string): number => Number(/\p{L}{2}/u.test(rows[0]?.before?.[column] ?? ""));
+  const wordsFirst = (one: string, other: string): number => hasWords(other) - hasWords(one);
   // With no key, only the whole row says which it is.
-  const context = key.length === 0 ? others : others.filter(isShort).slice(0, CONTEXT.columns);
+  const context = key.length === 0 ? others : others.filter(isShort).toSorted(wordsFirst).slice(0, CONTEXT.columns);
   return [...new Set([...key.filter((column) => all.includes(column)), ...changed, ...context])];
 }

@@ -58,7 +58,7 @@ function Overview(): VNode {
   const wanted = useAddress().query.get("tab");
   const { id, List } = TABS.find((tab) => tab.id === wanted) ?? TABS[0];
   const description = useMe().approval
-    ? "Each change is previewed, and then applied by someone other than its author. An undo takes two people too."
+    ? "It takes two people to apply a change, and two to undo it."
     : "Each change is previewed before it is applied, and goes on the record.";
   const propose = (
     <LinkButton href="/edits/new" variant="primary" icon="plus">

@@ -37,8 +37,10 @@ function Review({ proposal, isPage, reload }: { proposal: Proposal; isPage: bool
   const warnings =
     preview?.warnings.filter((text) => !gaps.includes(text) && !text.startsWith("The model says:")) ?? [];
   const close = proposedBy.isYou ? "Withdraw" : "Reject";
-  const apply = async (): Promise<string> =>
-    (await post<Applied>(`/api/proposals/${id}/apply`, { acceptGaps: gaps.length > 0 })).answer;
+  const apply = async (): Promise<string> => {
+    const { answer, undoId } = await post<Applied>(`/api/proposals/${id}/apply`, { acceptGaps: gaps.length > 0 });
+    return preview?.undoable && !undoId ? `${answer} Your role cannot undo it.` : answer;
+  };
   const reject = async (reason: string): Promise<string> =>
     `The change was ${(await post<Proposal>(`/api/proposals/${id}/reject`, { reason })).state}.`;
 

@@ -54,7 +54,7 @@ export async function judgeEdit(reviewer: Reviewer, stored: StoredHeader): Promi
   const entry = await resolved(gateway, store.journal, parsed);
   // An attempt that did not commit changed nothing, and its rows may be gone from the journal.
   if (entry.state === "not applied") return undefined;
-  const { statements, tables, role, tenant, person, proposal } = entry;
+  const { statements, sheets, tables, role, tenant, person, proposal } = entry;
   const author = proposal ? [{ ...proposal, role: proposal.by, tenant: proposal.tenant }] : [];
   const people = [{ role, tenant, person }, ...author];
   let read: Promise<StoredChange[]> | undefined;
@@ -62,6 +62,7 @@ export async function judgeEdit(reviewer: Reviewer, stored: StoredHeader): Promi
   const stands = entry.state === "undone" ? "before" : "after";
   const sight = await visibility.of({
     statements,
+    sheets,
     readers: people,
     tables,
     changes,
@@ -76,7 +77,7 @@ export async function judgeProposal(reviewer: Reviewer, stored: StoredHeader): P
   const parsed = parseProposal(stored);
   if (reviewer.isForeign(parsed)) return undefined;
   const { header, state } = await settle(gateway, store, parsed);
-  const { statements, proposedBy: role, tenant, person, closed } = header;
+  const { statements, sheets, proposedBy: role, tenant, person, closed } = header;
   const entry = state === "applied" && (await headerOf(store.journal, closed?.editId ?? ""));
   if (entry) {
     const edit = await judgeEdit(reviewer, entry);
@@ -95,6 +96,7 @@ export async function judgeProposal(reviewer: Reviewer, stored: StoredHeader): P
   const changes = preview?.changes ?? [];
   const sight = await visibility.of({
     statements,
+    sheets,
     readers: [{ role, tenant }],
     tables: changes.flatMap(({ relation }) => relation ?? []),
     changes: async () => changes,

@@ -153,5 +153,5 @@ async function refusalsOf(
 }
 
 function seesNotes({ visibility }: Reviewer, { header }: FoundProposal): Promise<boolean> {
-  return visibility.seesAsMuchAs([{ role: header.proposedBy, tenant: header.tenant }]);
+  return visibility.seesAsMuchAs([{ role: header.proposedBy, tenant: header.tenant, grants: header.grants }]);
 }

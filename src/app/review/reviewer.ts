@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Entry, Person } from "../../edit/entry.js";
-import { currentRoles, identify, isOtherTenants, isSameDatabase } from "../../edit/identity.js";
+import { currentRoles, identify, isOtherTenants, isSameDatabase, type Roles } from "../../edit/identity.js";
 import type { Change, StoredChange } from "../../edit/preview.js";
 import { isLog, type Sight, Visibility } from "../../edit/visibility/visibility.js";
 import { EditError, SqlSafetyError } from "../../errors.js";
@@ -56,12 +56,12 @@ export class Reviewer {
     readonly session: Session,
     readonly gateway: Gateway,
     readonly approval: boolean,
-    readonly roles: { role: string; login: string },
+    readonly roles: Roles,
     private readonly database: Entry["database"],
   ) {
     this.person = personOf(caller);
     this.store = caller.workspace.store;
-    this.visibility = new Visibility(gateway, roles.role);
+    this.visibility = new Visibility(gateway, roles);
   }
 
   /**

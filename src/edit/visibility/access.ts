@@ -59,15 +59,28 @@ export function readAccess(gateway: Gateway, names: string[]): Promise<Access[]>
   return gateway.catalogue(sql, "access");
 }
 
+const grantsOf = (role: string): string => `
+  (SELECT md5(concat(array_agg(r.oid ORDER BY r.oid))) FROM pg_catalog.pg_class r
+   WHERE r.oid >= 16384 AND r.relkind IN ('r', 'p', 'v', 'm', 'f') AND r.relpersistence <> 't'
+     AND has_any_column_privilege(${role}, r.oid, 'SELECT'))`;
+
+/** A digest of which tables the current role can read. */
+export function currentGrants(gateway: Gateway): Promise<string> {
+  return gateway.catalogue(`SELECT json_build_object('grants', ${grantsOf("current_user")})::text`, "grants");
+}
+
 /**
  * Whether the current role can read all that another can: it has each of the other's columns, no row security holds it
- * back, and no view of the other's asks who is reading. A role that has been dropped may have had everything.
+ * back, and no view of the other's asks who is reading. A role that has been dropped, or whose `grants` are no
+ * longer those, may have had everything.
  */
-export function readsAllOf(gateway: Gateway, role: string): Promise<boolean> {
+export function readsAllOf(gateway: Gateway, role: string, grants?: string): Promise<boolean> {
+  const isUnchanged = grants === undefined ? "true" : `${grantsOf("o.oid")} = ${quoteText(grants)}`;
   const sql = `
     SELECT json_build_object('covers', current_setting('is_superuser')::boolean OR NOT EXISTS (
       SELECT FROM pg_catalog.pg_class c
-      LEFT JOIN pg_catalog.pg_roles other ON other.rolname = ${quoteText(role)}
+      CROSS JOIN (
+        SELECT (SELECT o.oid FROM pg_catalog.pg_roles o WHERE o.rolname = ${quoteText(role)} AND ${isUnchanged}) AS oid) other
       WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't' AND CASE
         WHEN row_security_active(c.oid) THEN true
         WHEN NOT has_any_column_privilege(other.oid, c.oid, 'SELECT') THEN false

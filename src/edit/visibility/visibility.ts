@@ -4,7 +4,7 @@ import { callsIn } from "../../sql/calls.js";
 import { parse } from "../../sql/parse.js";
 import { relationsIn } from "../../sql/relations.js";
 import { type Operation, writesIn } from "../../sql/writes.js";
-import { tenantIn } from "../identity.js";
+import { type Roles, tenantIn } from "../identity.js";
 import type { StoredChange, TableName } from "../preview.js";
 import { type Access, readAccess, readsAllOf } from "./access.js";
 import { type Judged, judgeRows, type Verdict } from "./row-security.js";
@@ -20,11 +20,15 @@ import { type Judged, judgeRows, type Verdict } from "./row-security.js";
 export interface Reader {
   role: string | undefined;
   tenant: string | undefined;
+  /** A digest of the tables that it could read then. */
+  grants?: string | undefined;
 }
 
 /** What the store has of a proposal or an edit. */
 export interface StoredEdit {
   statements: string[];
+  /** The names in them that are those of attached sheets. */
+  sheets: string[] | undefined;
   /** Those who have seen all of it: its author, and whoever applied it. */
   readers: Reader[];
   /** The tables whose rows are stored. */
@@ -58,26 +62,30 @@ export class Visibility {
 
   constructor(
     private readonly gateway: Gateway,
-    private readonly role: string,
+    private readonly roles: Roles,
   ) {}
 
   async of(edit: StoredEdit): Promise<Sight> {
     const trees = await Promise.all(edit.statements.map(async (sql) => (await parse(sql)).tree));
     await this.#load([...relationsIn(trees), ...edit.tables]);
-    const reads = await this.#judgeStatements(trees, edit.tables);
+    const reads = await this.#judgeStatements(trees, edit);
     if (reads === "no") return NONE;
     const { rows, isLogHidden } = await this.#judgeRows(edit);
     if (rows === "no") return NONE;
-    const isClear = (rows === "yes" && reads === "yes") || (await this.seesAsMuchAs(edit.readers));
+    // Who could read a table that has been dropped is no longer known, so grants cannot be compared.
+    const isClear = edit.tables.every(this.accessTo)
+      ? (rows === "yes" && reads === "yes") || (await this.seesAsMuchAs(edit.readers))
+      : this.roles.isSuperuser || this.#isAmong(edit.readers);
     return { extent: isClear ? "all" : rows === "yes" ? "rows" : "unsure", isLogHidden };
   }
 
   /** For what cannot be traced to rows, such as a model's words: the same role and settings, or rights that take in theirs. */
   async seesAsMuchAs(readers: Reader[]): Promise<boolean> {
-    if (readers.some(({ role, tenant }) => role === this.role && tenant === tenantIn(this.gateway))) return true;
-    for (const { role = "" } of readers) {
-      if (!this.#covered.has(role)) this.#covered.set(role, readsAllOf(this.gateway, role));
-      if (await this.#covered.get(role)) return true;
+    if (this.#isAmong(readers)) return true;
+    for (const { role = "", grants } of readers) {
+      const key = JSON.stringify([role, grants]);
+      if (!this.#covered.has(key)) this.#covered.set(key, readsAllOf(this.gateway, role, grants));
+      if (await this.#covered.get(key)) return true;
     }
     return false;
   }
@@ -97,7 +105,14 @@ export class Visibility {
       (table) => table.name === name && (schema === undefined ? table.visible : table.schema === schema),
     );
 
-  async #judgeStatements(trees: Parameters<typeof writesIn>[0][], stored: TableName[]): Promise<Verdict> {
+  #isAmong(readers: Reader[]): boolean {
+    return readers.some(({ role, tenant }) => role === this.roles.role && tenant === tenantIn(this.gateway));
+  }
+
+  async #judgeStatements(
+    trees: Parameters<typeof writesIn>[0][],
+    { tables: stored, sheets = [] }: StoredEdit,
+  ): Promise<Verdict> {
     const targets = trees.flatMap(writesIn).map(({ target }) => target.relname);
     const verdicts = relationsIn(trees).map(({ schema, name }): Verdict => {
       const at = targets.indexOf(name);
@@ -105,8 +120,8 @@ export class Visibility {
       // The author's search path may not be the caller's.
       const changed = stored.find((table) => table.name === name && (schema ?? table.schema) === table.schema);
       const table = this.accessTo((at >= 0 && changed) || { schema, name });
-      // A name that is nowhere in the database is an attached sheet's.
-      if (!table) return at >= 0 || this.#known.some((other) => other.name === name) ? "unsure" : "yes";
+      if (schema === undefined && sheets.includes(name)) return "yes";
+      if (!table) return "unsure";
       if (table.reads === "nothing" || this.gateway.bounds.scope.tables?.has(table) === false) return "no";
       if (table.reads === "some columns") return at >= 0 && !table.isView ? "no" : "unsure";
       // Which rows a statement read is not stored, but for those that it changed.
