@@ -26,7 +26,7 @@ const MORE = `
   ALTER TABLE remarks ENABLE ROW LEVEL SECURITY;
   ALTER TABLE tickets ENABLE ROW LEVEL SECURITY;
   INSERT INTO holds VALUES (4, 9, 'fraud check');
-  INSERT INTO remarks VALUES (1, 7, 'left at the door');
+  INSERT INTO remarks VALUES (1, 7, 'left at the door'), (2, 11, 'misfiled');
   INSERT INTO tickets VALUES (1, 'support', 'plain', false), (2, 'support', 'sealed', true), (3, 'support', 'passed on', false);
 
   CREATE TABLE notes (text text);
@@ -188,6 +188,13 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
     await direct(url, "GRANT SELECT ON remarks TO auditor");
     expect(JSON.stringify((await auditor.get(`/api/edits/${id}`)).body.changes)).toContain("left at the door");
     await expectHidden(south, id);
+  });
+
+  it("lets a row be moved under a parent that the same edit inserts", async () => {
+    const sql = `INSERT INTO orders VALUES (900, 1, 2, 'open', 1, '2025-01-01Z'); UPDATE remarks SET order_id = 900 WHERE id = 2`;
+    const id = await propose(support, sql);
+    expect((await south.get(`/api/proposals/${id}`)).status).toBe(404);
+    expect((await lead.post(`/api/proposals/${id}/apply`)).status).toBe(200);
   });
 
   it("follows policies by role, restrictive ones too, as they are now", async () => {

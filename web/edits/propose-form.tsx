@@ -6,7 +6,7 @@ import { ApiError, type ErrorBody, jsonRequest, offline, request } from "../api/
 import { events } from "../api/events.js";
 import { SqlEditor } from "../editor/sql-editor.js";
 import { useMe } from "../me.js";
-import { navigate, useAddress } from "../router.js";
+import { navigate } from "../router.js";
 import { Button } from "../ui/button.js";
 import { TextArea } from "../ui/field.js";
 import { Failure } from "../ui/states.js";
@@ -22,9 +22,8 @@ const MODES = [
 
 export function ProposeForm(): VNode {
   const { approval } = useMe();
-  const given = useAddress().query.get("sql");
-  const [mode, setMode] = useState<"instruction" | "sql">(given ? "sql" : "instruction");
-  const [texts, setTexts] = useState({ instruction: "", sql: given ?? "" });
+  const [mode, setMode] = useState<"instruction" | "sql">("instruction");
+  const [texts, setTexts] = useState({ instruction: "", sql: "" });
   const [step, setStep] = useState("");
   const running = useRef<AbortController>(undefined);
   const stop = (): void => running.current?.abort();

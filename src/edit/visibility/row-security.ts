@@ -38,10 +38,14 @@ export async function judgeRows(gateway: Gateway, changes: Judged[], stands: "be
   }
   return changes.map((change) => {
     const verdict = verdicts.get(change) ?? "yes";
-    // A function may look for the row's parent, which is not in its table either.
-    const isOrphan = change.table.isPolicyIndirect && parentsOf(change, changes).length > 0;
-    return verdict === "no" && isOrphan ? "unsure" : verdict;
+    return verdict === "no" && changes.some((other) => mayConsult(change.table, other)) ? "unsure" : verdict;
   });
+}
+
+/** Whether a policy may look for rows that come or go in the same edit, and so fail only because those are not there. */
+function mayConsult(table: Access, other: Judged): boolean {
+  if (!table.isPolicyIndirect || other.table === table || other.operation === "update") return false;
+  return table.parents.includes(other.table.oid) || !!table.policy?.includes(other.table.name);
 }
 
 /** An updated row must be in sight now. It lends its other columns to the old and the new values, which must pass too. */
