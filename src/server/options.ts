@@ -36,8 +36,6 @@ export interface ServerOptions extends LoginOptions {
   approval: boolean;
   /** The connection string of the workspace's database. The demo has none. */
   dbUrl: string | undefined;
-  /** Whether the store is in PostgreSQL, where other processes may share it. */
-  sharedStore: boolean;
   /** pgtalk's own. */
   version: string;
   /** Takes a line for whoever runs the server. It must hold no secret, question, SQL or row. */

@@ -47,13 +47,11 @@ export async function serve(invocation: Invocation, flags: ServeFlags, version: 
       const workspace = { database, store, options, label: database ? label : withoutUser(label) };
       // With OIDC the server's own role may read nothing, and each person has a schema of their own.
       const own = chosen.login === "token" ? await checkedSession(workspace, signal) : undefined;
-      const sharedStore = settings.store !== undefined;
       const server = await startServer({
         ...chosen,
         ...logins,
         workspace,
         dbUrl: settings.dbUrl,
-        sharedStore,
         version,
         log,
       });
