@@ -1,9 +1,12 @@
-import { execFile } from "node:child_process";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { closedUrl } from "./model/fixtures.js";
+import { lacks } from "./support/needs.js";
+import { serverUrl } from "./support/server.js";
 
 // These are about what `npm run build` makes, in a project that has only what installing pgtalk brings.
 
@@ -58,3 +61,19 @@ test("the CLI loads neither pg nor the SQL parser until a command needs them", a
     `${manifest.version}\n[]\n`,
   );
 });
+
+test.skipIf(lacks(serverUrl, "a PostgreSQL server"))(
+  "the server finds its pages, whose libraries are credited",
+  async () => {
+    expect(manifest.files).toContain("dist/web");
+    const server = spawn(process.execPath, [join(installed, manifest.bin.pgtalk), "serve", "--port", "0", "--json"], {
+      cwd: project,
+      env: { ...process.env, DATABASE_URL: serverUrl },
+    });
+    onTestFinished(() => void server.kill());
+    const { url } = JSON.parse(String((await once(server.stdout, "data"))[0]));
+    const [script] = /\/assets\/main-\w+\.js/.exec(await (await fetch(url)).text()) ?? [];
+    expect(await (await fetch(url + script)).text()).toContain("What would you like to know?");
+    expect(readFileSync(join(installed, "dist", "THIRD-PARTY-LICENSES.md"), "utf8")).toMatch(/^## preact /m);
+  },
+);

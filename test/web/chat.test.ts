@@ -83,12 +83,11 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await sees(page, "division by zero");
     await screenshots(page, "steps");
     release();
-    await sees(page, "Check before you rely on this");
+    await page.locator("[aria-live]").getByText("The answer is ready, with 3 rows and 1 warning.").waitFor();
+    await sees(page, "No query result supports 987654");
     replies.length = 0;
     expect(await page.locator(".markdown strong").textContent()).toBe("highest in one country");
-    expect(await page.locator("[aria-live]").last().textContent()).toBe(
-      "The answer is ready, with 3 rows and 1 warning.",
-    );
+
     await sees(page, "Norway");
     await look(page, "answer");
 

@@ -38,8 +38,12 @@ export function Transcript({ chat, onSend, onEdit }: TranscriptProps): VNode {
       .slice(first - earlier)
       .map((turn, at) => <TurnView key={first + at} turn={turn} session={chat.name} onEditSql={onEditSql} />);
   }, [turns, first]);
+  // Earlier turns appear above what is being read, which stays where it is.
+  const wasFirst = useRef<Element | null>(undefined);
+  useLayoutEffect(() => void wasFirst.current?.scrollIntoView({ block: "start" }), [wanted]);
   const showEarlier = useAction(async () => {
     if (first === earlier) await chat.loadEarlier();
+    wasFirst.current = scroller.current?.querySelector(".turn");
     setWanted(first - TURNS_AT_ONCE);
     scroller.current?.focus({ preventScroll: true });
   });
