@@ -25,7 +25,7 @@ export interface Transaction {
   commit(): Promise<void>;
 }
 
-export type Isolation = "READ COMMITTED" | "REPEATABLE READ" | "READ COMMITTED READ ONLY";
+export type Isolation = "READ COMMITTED" | "REPEATABLE READ" | "READ COMMITTED READ ONLY" | "READ COMMITTED READ WRITE";
 
 /** What carries SQL to a database once the policy has passed it. */
 export type Driver = OwnedDriver | HostDriver;
@@ -37,7 +37,13 @@ interface Reader {
 export interface OwnedDriver extends Reader {
   kind: "owned";
   label: string;
-  transaction<T>(work: (transaction: Transaction) => Promise<T>, bounds: Bounds, isolation: Isolation): Promise<T>;
+  /** If `isClean` is false at the end, the session holds what a rollback does not undo, and is closed. */
+  transaction<T>(
+    work: (transaction: Transaction) => Promise<T>,
+    bounds: Bounds,
+    isolation: Isolation,
+    isClean?: () => boolean,
+  ): Promise<T>;
   /** Runs a script of many statements, with no policy: only for making and filling a scratch database. */
   script(sql: string): Promise<void>;
   close(): Promise<void>;

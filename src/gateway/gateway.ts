@@ -2,9 +2,9 @@ import { setMaxListeners } from "node:events";
 import type { AttachedTable } from "../attachments/attachment.js";
 import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import { type Call, callsIn } from "../sql/calls.js";
-import { explanationOf } from "../sql/explain.js";
+import { explainOptions, explanationOf } from "../sql/explain.js";
 import { parse, type Statement } from "../sql/parse.js";
-import { as } from "../sql/tree.js";
+import { as, parameterCount } from "../sql/tree.js";
 import { attachmentsIn, type Bound, bind, checkAttachments, shifted } from "./bind.js";
 import type { Driver, Isolation, Outcome, Transaction } from "./driver.js";
 import { tooLarge } from "./failure.js";
@@ -13,6 +13,7 @@ import { type Bounds, CEILINGS, type Limits, resolveLimits } from "./limits.js";
 import { ownStatements } from "./own-statements.js";
 import { checkKinds, OWN, type Policy, READ } from "./policy.js";
 import type { Cell, Rows } from "./rows.js";
+import type { Sandbox } from "./sandbox.js";
 import { resolveScope, type Scope, type ScopeOptions, tenantOf } from "./scope.js";
 
 /** A statement that a policy has passed. Only `Gateway.admit` makes one. */
@@ -125,7 +126,7 @@ export class Gateway {
   /** Runs a model's or a user's read through all three layers. */
   async read(sql: string | Admitted): Promise<Rows> {
     const statement = typeof sql !== "object" || sql.policy !== READ ? await this.admit(textOf(sql)) : sql;
-    const rows = await this.#runCapped(statement, "");
+    const rows = (await this.#genericPlan(statement)) ?? (await this.#runCapped(statement, ""));
     if (this.#driver.kind === "owned" || new Set(rows.columns).size === rows.columns.length) return this.#cut(rows);
     // A host's rows are keyed by name, so two columns of one name have merged. Ask again under distinct names.
     const apart = await this.#runCapped(statement, "", rows.columns.length);
@@ -188,11 +189,38 @@ export class Gateway {
     return this.#driver.transaction((tx) => work(checked(tx)), this.bounds, isolation);
   }
 
+  /** A transaction for trying plans. With `buildMs` it may make temporary tables, and take that long over each. */
+  async sandbox<T>(work: (sandbox: Sandbox) => Promise<T>, buildMs?: number): Promise<T> {
+    if (this.#driver.kind !== "owned") throw needsDatabase();
+    const { Sandbox } = await import("./sandbox.js");
+    const { timeoutMs } = this.bounds;
+    const textOf = (statement: Statement): string => bind(statement, this.#attached, { inline: true }).sql;
+    let sandbox: Sandbox | undefined;
+    return this.#driver.transaction(
+      (tx) => {
+        sandbox = new Sandbox(tx, timeoutMs, textOf);
+        return work(sandbox);
+      },
+      { ...this.bounds, timeoutMs: Math.max(timeoutMs, buildMs ?? 0), maxBytes: CEILINGS.maxBytes },
+      buildMs ? "READ COMMITTED READ WRITE" : "READ COMMITTED READ ONLY",
+      () => sandbox?.isClean ?? true,
+    );
+  }
+
   /** Hands an admitted write to a host's function. */
   async writeThroughHost(statement: Admitted): Promise<Rows> {
     if (this.#driver.kind !== "host") throw new TypeError("A Database writes only in a transaction.");
     const { sql, rethrow } = this.#bind(statement);
     return this.#driver.write(statement.attachments.length > 0 ? sql : statement.text, this.bounds).catch(rethrow);
+  }
+
+  /** For an EXPLAIN of a statement whose parameters have no values. */
+  async #genericPlan(statement: Admitted): Promise<Rows | undefined> {
+    const explained = explanationOf(statement);
+    if (explained?.runs !== false || statement.values || this.#driver.kind !== "owned") return undefined;
+    if (parameterCount(statement.tree) === 0) return undefined;
+    const options = explainOptions(statement.tree);
+    return (await this.sandbox((sandbox) => sandbox.explain(explained.query, { options }))).outcome;
   }
 
   #bind(statement: Statement & Pick<Admitted, "values">): Bound {

@@ -49,6 +49,12 @@ async function rollBack(wire: Wire, bounds: Bounds): Promise<void> {
   if (wire.sound) await wire.send([ROLLBACK], { ...bounds, signal: undefined }).catch(() => wire.destroy());
 }
 
+/** It hangs up within a transaction, since only then does a pooler close its own connection too. */
+async function discard(wire: Wire, bounds: Bounds): Promise<void> {
+  if (wire.sound) await wire.send([ROLLBACK, { sql: "BEGIN" }], { ...bounds, signal: undefined }).catch(() => {});
+  await wire.end();
+}
+
 /** The driver for connections that pgtalk itself opens. It opens the first at once, so that a fault shows early. */
 export async function ownedDriver(endpoint: Endpoint, signal?: AbortSignal): Promise<OwnedDriver> {
   const pool = new Pool(endpoint);
@@ -89,7 +95,7 @@ function driverOn(pool: Pool, endpoint: Endpoint): OwnedDriver {
         }
       }, bounds.signal),
 
-    transaction: (work, bounds, isolation) =>
+    transaction: (work, bounds, isolation, isClean = () => true) =>
       pool.lend(async (wire) => {
         let committed = false;
         try {
@@ -108,7 +114,8 @@ function driverOn(pool: Pool, endpoint: Endpoint): OwnedDriver {
             },
           });
         } finally {
-          if (!committed) await rollBack(wire, bounds);
+          if (!isClean()) await discard(wire, bounds);
+          else if (!committed) await rollBack(wire, bounds);
         }
       }, bounds.signal),
 

@@ -1,4 +1,5 @@
 import { SqlSafetyError } from "../errors.js";
+import { onlyPlanned } from "../sql/explain.js";
 import type { Statement } from "../sql/parse.js";
 import { as, nodesOf, walk } from "../sql/tree.js";
 
@@ -13,6 +14,13 @@ export interface Policy {
 export const READ: Policy = {
   kinds: new Set(["SelectStmt", "ExplainStmt", "VariableShowStmt"]),
   allows: "only SELECT, EXPLAIN and SHOW may run here",
+};
+
+/** What may be planned, and never run. */
+export const PLAN: Policy = {
+  kinds: new Set(["SelectStmt", "InsertStmt", "UpdateStmt", "DeleteStmt", "MergeStmt"]),
+  allows: "only SELECT, INSERT, UPDATE, DELETE and MERGE have a plan",
+  locksRows: true,
 };
 
 /** What pgtalk itself sends inside a transaction: edits, undo, stored chats. */
@@ -33,6 +41,11 @@ const SERVER_FILE_VIEWS = new Set(["pg_hba_file_rules", "pg_ident_file_mappings"
 export function checkKinds(statement: Statement, policy: Policy): void {
   if (policy.savepoints && as(statement.tree, "TransactionStmt")?.savepoint_name) return;
   if (policy === OWN && onlyEnablesRowSecurity(statement)) return;
+  const planned = policy === READ && onlyPlanned(statement.tree);
+  if (planned) {
+    checkKinds({ ...statement, tree: planned }, PLAN);
+    return;
+  }
   for (const [field] of walk(statement.tree)) {
     if (/^[A-Z]\w*Stmt$/.test(field) && !policy.kinds.has(field)) {
       throw new SqlSafetyError("statement_refused", `${wordsFor(field)} is refused: ${policy.allows}.`);

@@ -1,4 +1,5 @@
 import { SqlSafetyError } from "../errors.js";
+import { onlyPlanned } from "../sql/explain.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { typeOf, walk } from "../sql/tree.js";
 import { type ColumnsOf, picksRows } from "../sql/where.js";
@@ -13,7 +14,7 @@ const WRITE: Policy = {
 };
 
 export function isWrite({ tree }: Statement): boolean {
-  return [...walk(tree)].some(([field]) => /^(Insert|Update|Delete|Merge)Stmt$/.test(field));
+  return !onlyPlanned(tree) && [...walk(tree)].some(([field]) => /^(Insert|Update|Delete|Merge)Stmt$/.test(field));
 }
 
 /** Whether a model in an edit meant this as a read. All else is the write policy's to admit or refuse. */

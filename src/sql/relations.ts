@@ -3,6 +3,11 @@ import { as } from "./tree.js";
 
 /** The tables and views that a statement names, at any depth. A name that means a WITH query where it stands is none. */
 export function relationsIn(tree: unknown): { schema: string | undefined; name: string }[] {
+  return rangesIn(tree).map(({ schemaname, relname = "" }) => ({ schema: schemaname, name: relname }));
+}
+
+/** The same as the parser gives them, each with its place and its alias. */
+export function rangesIn(tree: unknown): RangeVar[] {
   const found: RangeVar[] = [];
   const pending: [field: string, value: unknown, queries: string[]][] = [["", tree, []]];
   for (let next = pending.pop(); next; next = pending.pop()) {
@@ -21,5 +26,5 @@ export function relationsIn(tree: unknown): { schema: string | undefined; name: 
     const inner = names.length > 0 ? [...outer, ...names] : outer;
     for (const [key, child] of Object.entries(rest).reverse()) pending.push([key, child, inner]);
   }
-  return found.map(({ schemaname, relname = "" }) => ({ schema: schemaname, name: relname }));
+  return found;
 }

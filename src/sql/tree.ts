@@ -53,3 +53,8 @@ export function typeOf(node: Node): NodeType {
 export function nameParts(parts: Node[] | undefined): string[] {
   return (parts ?? []).map((part) => as(part, "String")?.sval ?? "*");
 }
+
+/** The highest `$n`. */
+export function parameterCount(tree: Node): number {
+  return nodesOf(tree, "ParamRef").reduce((most, { number = 0 }) => Math.max(most, number), 0);
+}
