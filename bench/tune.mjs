@@ -1,0 +1,136 @@
+// Builds the indexes that pgtalk tune advises, for real, and times the workload beside a rival's indexes.
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import pg from "pg";
+import { CLI, node, operands, report, withDatabase } from "./harness.mjs";
+import { hypotheticalAdvice } from "./tune/hypothetical.mjs";
+import { tpchScripts } from "./tune/tpch.mjs";
+
+const [server, workload = "helpdesk", data, file] = operands(
+  "SERVER_URL",
+  "[helpdesk | parcels | tpch TBL_FOLDER QUERIES_SQL]",
+);
+const TIMEOUT_MS = 5000;
+const ROUNDS = 3;
+const sum = (figures) => figures.reduce((total, figure) => total + figure, 0);
+
+async function connected(url, work) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return work(client).finally(() => client.end());
+}
+
+async function advice(url, queries, ...flags) {
+  const args = ["tune", queries.join(";\n"), "--json", "--db-url", url, "--timeout", `${TIMEOUT_MS / 1000}`, ...flags];
+  const { stdout, ms } = await node([CLI, ...args]);
+  console.log(`     pgtalk tune ${flags.join(" ")} took ${(ms / 1000).toFixed(1)} s`);
+  return JSON.parse(stdout).indexes.map(({ sql }) => sql);
+}
+
+/**
+ * The best time of each query under each set of indexes. The sets take turns at each query, so that a busy moment
+ * hits them alike: all are built once, and the others are dropped in a transaction that is rolled back.
+ */
+async function race(client, queries, sides) {
+  const names = new Map();
+  const indexes = async () =>
+    (
+      await client.query(
+        "SELECT indexrelid::regclass::text AS name FROM pg_index JOIN pg_class ON oid = indexrelid WHERE NOT relispartition",
+      )
+    ).rows.map(({ name }) => name);
+  for (const [side, statements] of Object.entries(sides)) {
+    const before = await indexes();
+    // Two sides may choose one name.
+    for (const sql of statements) await client.query(sql.replace(/(?<=CONCURRENTLY )\S+ /, ""));
+    names.set(
+      side,
+      (await indexes()).filter((name) => !before.includes(name)),
+    );
+  }
+  await client.query("ANALYZE");
+  await client.query(`SET statement_timeout = ${TIMEOUT_MS}`);
+
+  const times = Object.fromEntries(Object.keys(sides).map((side) => [side, queries.map(() => Infinity)]));
+  const plans = Object.fromEntries(Object.keys(sides).map((side) => [side, []]));
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const [at, query] of queries.entries()) {
+      for (const side of Object.keys(sides).filter((one) => times[one][at] !== TIMEOUT_MS)) {
+        const others = [...names].flatMap(([other, built]) => (other === side ? [] : built));
+        await client.query(`BEGIN; ${others.map((name) => `DROP INDEX ${name};`).join("")}`);
+        plans[side][at] = JSON.stringify((await client.query(`EXPLAIN (COSTS OFF) ${query}`)).rows);
+        const started = performance.now();
+        const ms = await client.query(query).then(
+          () => performance.now() - started,
+          (error) => (error.code === "57014" ? TIMEOUT_MS : Promise.reject(error)),
+        );
+        times[side][at] = Math.min(times[side][at], ms);
+        await client.query("ROLLBACK");
+      }
+    }
+  }
+  // Sides that have the same plan for a query differ by noise alone.
+  for (const [side, own] of Object.entries(times)) {
+    for (const at of own.keys())
+      own[at] = Math.min(
+        ...Object.keys(sides).map((other) => (plans[other][at] === plans[side][at] ? times[other][at] : Infinity)),
+      );
+  }
+  for (const [side, statements] of Object.entries(sides)) {
+    const over = times[side].includes(TIMEOUT_MS) ? "over " : "";
+    console.log(
+      `     ${side}: ${over}${Math.round(sum(times[side]))} ms with ${statements.length} indexes (${times[side].map(Math.round).join(" ")})`,
+    );
+    for (const sql of statements) console.log(`       ${sql}`);
+  }
+  return times;
+}
+
+function reportSlower(times, side) {
+  const slower = times[side].flatMap((ms, at) => (ms > 1.15 * times.none[at] + 1 ? at + 1 : []));
+  report(`${workload}, ${side}: queries made slower`, slower.length, 0, "", slower.join(", "));
+}
+
+/** pgtalk's advice comes first, while the database has no extension. */
+async function pgtalkSides(url, queries) {
+  const sides = { none: [], measured: await advice(url, queries, "--measure"), statistics: await advice(url, queries) };
+  await connected(url, (client) => client.query("CREATE EXTENSION hypopg"));
+  return { ...sides, hypopg: await advice(url, queries) };
+}
+
+if (workload === "tpch") {
+  const queries = readFileSync(file, "utf8")
+    .split(";")
+    .filter((query) => query.trim());
+  await withDatabase(server, tpchScripts(data), async (url) => {
+    const sides = await pgtalkSides(url, queries);
+    const dexter = spawnSync("dexter", [url, "--input-format", "sql", file], { encoding: "utf8" });
+    if (!dexter.error && dexter.status !== 0) throw new Error(`Dexter failed:\n${dexter.stderr}`);
+    const rival = dexter.error ? "stand-in for Dexter" : "Dexter";
+    const times = await connected(url, async (client) => {
+      const found = dexter.stdout?.match(/(?<=Index found: ).*/g)?.map((index) => `CREATE INDEX ON ${index}`) ?? [];
+      return race(client, queries, {
+        ...sides,
+        [rival]: dexter.error ? await hypotheticalAdvice(client, queries) : found,
+      });
+    });
+    report(`TPC-H with measured advice, over the ${rival}`, sum(times.measured) / sum(times[rival]), 1, "x");
+    reportSlower(times, "measured");
+  });
+} else {
+  const { schema, queries, careful } = await import(`./tune/${workload}.mjs`);
+  await withDatabase(server, [schema], async (url) => {
+    const sides = { ...(await pgtalkSides(url, queries)), careful: careful.map((index) => `CREATE INDEX ON ${index}`) };
+    const times = await connected(url, (client) => race(client, queries, sides));
+    const gain = (side) => sum(times.none) - sum(times[side]);
+    for (const side of ["measured", "statistics", "hypopg"]) {
+      report(
+        `${workload}, ${side}: the part of the careful gain that is missed`,
+        100 * (1 - gain(side) / gain("careful")),
+        10,
+        "%",
+      );
+      reportSlower(times, side);
+    }
+  });
+}
