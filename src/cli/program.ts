@@ -79,6 +79,12 @@ export function buildProgram(start: (work: Work<Invocation>) => Promise<void>): 
     .option("--for <question>", "the tables for this question, the most relevant first")
     .action((flags) => run(async (context) => (await import("./commands/schema.js")).schema(context, flags)));
   program
+    .command("tune [statement...]")
+    .description('say why it is slow, and advise indexes; "-" reads a script; with none, takes the heaviest statements')
+    .option("--measure", "build the indexes on temporary copies, and time them")
+    .option("--max-copy <size>", "with --measure, sample tables past this (default 1GB)")
+    .action((words, flags) => run(async (context) => (await import("./commands/tune.js")).tune(context, words, flags)));
+  program
     .command("eval <folder>")
     .description("score a model on a set of questions with known answers")
     .option("--limit <n>", "ask only this many, spread evenly")

@@ -17,7 +17,7 @@ export class Admission {
   #total = 0;
 
   constructor(
-    private readonly kind: "questions" | "downloads" | "uploads",
+    private readonly kind: "questions" | "downloads" | "uploads" | "measurements",
     private readonly most: Capacity,
   ) {
     this.#queue = most.running ? pLimit(most.running) : undefined;

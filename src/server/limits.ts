@@ -6,6 +6,8 @@ export const LIMITS = {
   downloads: { total: 32, perPerson: 8, running: 3 },
   /** A sheet is read in memory. */
   uploads: { total: 16, perPerson: 8, running: 4 },
+  /** Each copies tables on the database server, and times queries, which another beside it would disturb. */
+  measurements: { total: 4, perPerson: 1, running: 1, maxCopyBytes: 256 * 2 ** 20, mostMs: 120_000 },
   /** A client that neither sends nor takes a byte of a file for this long is cut off. */
   stallMs: 30_000,
   /** What `large` lifts a result to. */

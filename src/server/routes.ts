@@ -10,6 +10,7 @@ import { reportRoutes } from "./routes/reports.js";
 import { schemaRoutes } from "./routes/schema.js";
 import { sessionRoutes } from "./routes/sessions.js";
 import { sqlRoutes } from "./routes/sql.js";
+import { tuneRoutes } from "./routes/tune.js";
 
 export const ROUTES: ((api: Api, options: ServerOptions) => void)[] = [
   // One a line.
@@ -17,6 +18,7 @@ export const ROUTES: ((api: Api, options: ServerOptions) => void)[] = [
   askRoutes,
   sessionRoutes,
   sqlRoutes,
+  tuneRoutes,
   reportRoutes,
   proposalRoutes,
   editRoutes,
