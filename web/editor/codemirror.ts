@@ -65,6 +65,7 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
         if (docChanged && !transactions.some((one) => one.annotation(fromOutside)))
           options.onChange(state.doc.toString());
       }),
+      EditorView.domEventHandlers({ beforeinput: typeOverSelection }),
       EditorView.domEventObservers({ focus: () => void loadCompleter() }),
     ],
   });
@@ -88,4 +89,15 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
     },
     destroy: () => view.destroy(),
   };
+}
+
+/** Left to itself, Chromium carries the replaced text's colour over in a style attribute, which the policy forbids. */
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  const { state } = view;
+  const { from, to } = state.selection.main;
+  if (inputType !== "insertText" || data === null || from === to) return false;
+  const typed = state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+  const isHandled = state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, () => typed));
+  if (!isHandled) view.dispatch(typed);
+  return true;
 }

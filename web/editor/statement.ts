@@ -73,12 +73,14 @@ function tableStarts(tokens: Token[]): number[] {
   const starts: number[] = [];
   // For each open bracket, whether a comma in it starts a table. The FROM of `extract(year FROM day)` starts none.
   const levels = [{ listsTables: false, isCall: false }];
-  for (const [index, { text }] of tokens.entries()) {
+  for (const [index, { from, text }] of tokens.entries()) {
     const level = levels.at(-1) as (typeof levels)[number];
     const before = tokens[index - 1]?.text ?? "";
+    // `o.from` is a column, while in `SELECT o. FROM` the column is still to be typed.
+    const isField = before === "." && tokens[index - 1]?.from === from - 1;
     if (text === "(") levels.push({ listsTables: false, isCall: /^(extract|substring|trim|overlay)$/i.test(before) });
     else if (text === ")" && levels.length > 1) levels.pop();
-    else if (before === "." || level.isCall || /^distinct from$/i.test(`${before} ${text}`)) continue;
+    else if (isField || level.isCall || /^distinct from$/i.test(`${before} ${text}`)) continue;
     else if (AFTER_TABLES.test(text)) level.listsTables = false;
     else if (BEFORE_TABLE.test(text) || (text === "," && level.listsTables)) {
       level.listsTables = true;
