@@ -1,5 +1,5 @@
 import type { Rows } from "../gateway/rows.js";
-import type { Chart, Point } from "./chart.js";
+import { type Chart, columnsOf, type Point } from "./chart.js";
 import { CHART_KINDS, type ChartKind, chartsFor, requestedChart } from "./requested-chart.js";
 import { toSvgs } from "./svg-chart.js";
 import { safeLine } from "./terminal.js";
@@ -28,7 +28,7 @@ export interface Drawing {
   figures: Figure[];
   /** The kind of the figures. */
   kind?: ChartKind;
-  /** Every kind that this result can be drawn as. */
+  /** The kinds to offer. A list of ids, or one number, could be drawn but is not worth it. */
   kinds: ChartKind[];
   /** Why the chart that was asked for is missing. */
   problem?: string;
@@ -43,6 +43,8 @@ export function drawCharts(result: Rows, { question = "", kind, width = 780 }: C
   }
   const { charts, problem } = chartsFor(result, asked);
   const fitted = Math.min(WIDTHS.most, Math.max(WIDTHS.least, Math.floor(width)));
+  const measures = columnsOf(result).filter(({ role }) => role === "measure");
+  const isWorthDrawing = charts.length > 0 || measures.length * result.cells.length > 1;
   return {
     figures: charts.map((chart) => ({
       title: safeLine(chart.title),
@@ -50,7 +52,7 @@ export function drawCharts(result: Rows, { question = "", kind, width = 780 }: C
       svgs: toSvgs(chart, fitted),
     })),
     kind: charts[0] && kindOf(charts[0]),
-    kinds: CHART_KINDS.filter((one) => chartsFor(result, one).charts.length > 0),
+    kinds: CHART_KINDS.filter((one) => isWorthDrawing && chartsFor(result, one).charts.length > 0),
     problem,
   };
 }

@@ -19,6 +19,10 @@ test("a kind that is given overrules the question, which overrules the shape", (
   expect(drawCharts(SALES, { kind: "scatter" }).problem).toContain("two columns of numbers");
 });
 
+test("no chart is offered for a list of ids", () => {
+  expect(drawCharts(rows("id:number, name", ["2", "a"], ["1", "b"], ["3", "c"])).kinds).toEqual([]);
+});
+
 test("a result that is too large has no chart, which is explained only if one was asked for", () => {
   const large = rows("day:time, n:number", ...Array.from({ length: 2001 }, (_, at) => [day(at), String(at)]));
   expect(drawCharts(large)).toEqual({ figures: [], kinds: [] });

@@ -37,12 +37,18 @@ test.each([
   ["SELECT ';' FROM orders o; SELECT o.| FROM archive.orders o; SELECT 1 FROM orders o", ["closed_on"]],
   ['SELECT | FROM orders o, "Line Items" l', ["o.id", "total", '"user"', "l.id", '"Size ""EU"""', "o", "l"]],
   ["SELECT nothing.|", []],
+  ["SELECT total AS t| FROM orders", []],
   ["SELECT 'or|' FROM orders", undefined],
   ["SELECT $$ or| $$ FROM orders", undefined],
   ["SELECT 1 FROM orders -- or|", undefined],
   ["SELECT 1 FROM orders WHERE id = :to|", undefined],
 ])("%s", (text, options) => {
   expect(offered(text)).toEqual(options);
+});
+
+test("a short alias is offered nothing that Enter could put in its place", () => {
+  expect(complete("SELECT * FROM orders o", 22).options).toEqual([]);
+  expect(complete("SELECT * FROM orders whe", 24).options.map(({ sql }) => sql)).toEqual(["WHERE", "WHEN"]);
 });
 
 test("a name is replaced from its start, inside any quote", () => {

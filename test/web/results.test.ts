@@ -121,13 +121,14 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     await soon(active).toBe("r10000");
     await press(page, "Control+Home", "ArrowUp", "Enter", "Enter", "ArrowDown");
     await soon(active).toBe("10000");
-    await page.getByText("Only these rows are sorted.").waitFor();
+    await page.getByText("Only the loaded rows are sorted.").waitFor();
     await screenshots(page, "large");
 
     await button(page, "Full screen").click();
     await page.getByRole("dialog").getByRole("searchbox").fill("R999");
     await page.getByRole("dialog").getByText("11 of 10,000 rows").waitFor();
-    expect(await cell(page, 1, 1).textContent()).toBe("9999");
+    const found = page.getByRole("dialog").locator(".grid-found");
+    expect(await found.first().textContent()).toBe("r9999");
     await screenshots(page, "full");
   });
 
@@ -171,6 +172,7 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     await button(page, "Close").tap();
 
     await run(page, "SELECT 12345678901234567890.10 AS total");
+    await screenshots(page, "figure");
     await page.getByRole("row", { name: "total 12345678901234567890.10" }).waitFor();
     await run(page, "SELECT * FROM samples LIMIT 1");
     await page.getByRole("row", { name: "paid true" }).waitFor();
@@ -195,7 +197,13 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     await pick(/^Unit Price/);
     expect(await editor(page).textContent()).toBe('SELECT 1 FROM "Line Items" l WHERE l."Unit Price"');
 
-    await editor(page).fill("SELECT '😀😀', totl, 1 FROM samples;");
+    await editor(page).fill("TABLE ");
+    await editor(page).pressSequentially("samples");
+    await page.getByRole("option", { name: /^samples/ }).waitFor();
+    await press(page, "Enter");
+    expect(await page.locator(".cm-line").count()).toBe(2);
+
+    await editor(page).fill("SELECT '😀😀',\ntotl, 1 FROM samples;");
     await editor(page).press("Meta+Enter");
     expect(await page.locator(".cm-error").textContent()).toBe("totl");
     expect(await page.getByRole("textbox", { name: "SQL" }).getAttribute("aria-invalid")).toBe("true");

@@ -1,11 +1,17 @@
-import { acceptCompletion, autocompletion, closeBrackets, closeBracketsKeymap } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  closeBrackets,
+  closeBracketsKeymap,
+  closeCompletion,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { PostgreSQL, SQLDialect } from "@codemirror/lang-sql";
 import { bracketMatching } from "@codemirror/language";
 import { Annotation, EditorState, Prec } from "@codemirror/state";
 import { EditorView, highlightSpecialChars, keymap, placeholder } from "@codemirror/view";
 import { KEYWORDS } from "../../src/render/sql-tokens.js";
-import { completeSql, loadCompleter } from "./completion-source.js";
+import { closeIfTyped, completeSql, loadCompleter } from "./completion-source.js";
 import { errorMark, type SqlError, showError } from "./error-mark.js";
 import { THEME } from "./theme.js";
 
@@ -33,12 +39,24 @@ export interface Editor {
 /** In a shadow root CodeMirror adopts its style sheets. Elsewhere it adds a <style>, which the page's policy forbids. */
 export function createEditor(host: HTMLElement, options: EditorOptions): Editor {
   const root = host.attachShadow({ mode: "open" });
+  const run = (view: EditorView): boolean => {
+    closeCompletion(view);
+    return options.onRun(view.state.doc.toString());
+  };
   const view = new EditorView({
     root,
     parent: root,
     doc: options.value,
     selection: { anchor: options.value.length },
     extensions: [
+      // First, to come before the keys of the completion list.
+      Prec.highest(
+        keymap.of([
+          { key: "Ctrl-Enter", run },
+          { key: "Meta-Enter", run },
+          { key: "Enter", run: closeIfTyped },
+        ]),
+      ),
       DIALECT,
       THEME,
       errorMark,
@@ -54,11 +72,6 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
       EditorView.clipboardInputFilter.of((text) => text.replaceAll("\r\n", "\n")),
       // The explicit tabindex tells checkers that the scrolling box around it can be reached by keyboard.
       EditorView.contentAttributes.of({ "aria-label": options.label, tabindex: "0" }),
-      Prec.highest(
-        keymap.of(
-          ["Ctrl-Enter", "Meta-Enter"].map((key) => ({ key, run: ({ state }) => options.onRun(state.doc.toString()) })),
-        ),
-      ),
       // Tab takes a completion if one is offered, and otherwise leaves the editor.
       keymap.of([{ key: "Tab", run: acceptCompletion }, ...closeBracketsKeymap, ...defaultKeymap, ...historyKeymap]),
       EditorView.updateListener.of(({ docChanged, transactions, state }) => {
@@ -92,10 +105,17 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
 }
 
 /** Left to itself, Chromium carries the replaced text's colour over in a style attribute, which the policy forbids. */
-function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+function typeOverSelection(event: InputEvent, view: EditorView): boolean {
+  const { inputType, data } = event;
+  const [range] = event.getTargetRanges();
+  if (inputType !== "insertText" || data === null || !range || range.collapsed) return false;
+  // CodeMirror hears of a new selection a moment late.
+  if (view.state.selection.main.empty) {
+    const anchor = view.posAtDOM(range.startContainer, range.startOffset);
+    view.dispatch({ selection: { anchor, head: view.posAtDOM(range.endContainer, range.endOffset) } });
+  }
   const { state } = view;
   const { from, to } = state.selection.main;
-  if (inputType !== "insertText" || data === null || from === to) return false;
   const typed = state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
   const isHandled = state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, () => typed));
   if (!isHandled) view.dispatch(typed);

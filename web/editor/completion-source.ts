@@ -2,8 +2,10 @@ import {
   type Completion,
   type CompletionContext,
   type CompletionResult,
+  closeCompletion,
   insertCompletionText,
   pickedCompletion,
+  selectedCompletion,
 } from "@codemirror/autocomplete";
 import type { EditorView } from "@codemirror/view";
 import { get } from "../api/client.js";
@@ -31,7 +33,7 @@ export function loadCompleter(): Promise<Completer> {
 export async function completeSql({ state, pos, explicit }: CompletionContext): Promise<CompletionResult | null> {
   const found = (await loadCompleter())(state.doc.toString(), pos);
   if (!found) return null;
-  const { from, quoted, qualifiers, options } = found;
+  const { from, quoted, qualifiers, expects, options } = found;
   if (from === pos && !explicit && !quoted && qualifiers.length === 0) return null;
 
   const apply = (view: EditorView, picked: Completion, start: number, end: number): void => {
@@ -48,6 +50,17 @@ export async function completeSql({ state, pos, explicit }: CompletionContext): 
   return {
     from,
     options: options.map((option) => ({ ...option, apply })),
-    validFor: quoted ? /^[^"]*$/ : /^[\p{L}\p{M}\d_$]*$/u,
+    // Which keywords are offered depends on what is typed. A list of tables is long, and does not.
+    validFor: expects === "table" && !quoted ? /^[\p{L}\p{M}\d_$]*$/u : undefined,
   };
+}
+
+/** After a name that is typed in full, Enter starts a new line as it would with no list open. */
+export function closeIfTyped(view: EditorView): boolean {
+  const { state } = view;
+  const sql = (selectedCompletion(state) as Option | null)?.sql;
+  const { head } = state.selection.main;
+  if (sql && state.sliceDoc(Math.max(0, head - sql.length), head).toLowerCase() === sql.toLowerCase())
+    closeCompletion(view);
+  return false;
 }

@@ -54,16 +54,18 @@ export function completerFor(tables: Table[]): Completer {
     ...[...new Set(tables.map(({ schema }) => schema))].filter(Boolean).map((name) => option(name, "schema", -1)),
   ];
 
-  const optionsAt = ({ qualifiers, expectsTable, tables: used, queries, quoted }: Cursor): Option[] => {
+  const optionsAt = ({ qualifiers, expects, tables: used, queries, quoted }: Cursor, typed: string): Option[] => {
     const [first] = qualifiers;
     if (first !== undefined) {
       const aliased = qualifiers.length === 1 ? used.find((one) => nameOf(one) === first) : undefined;
-      const table = expectsTable ? undefined : find(aliased?.path ?? qualifiers);
+      const table = expects === "table" ? undefined : find(aliased?.path ?? qualifiers);
       if (table) return table.columns.map(({ name, type }) => option(name, type));
       const inSchema = qualifiers.length === 1 ? tables.filter(({ schema }) => schema === first) : [];
       return inSchema.map(({ name, kind }) => option(name, kind));
     }
-    if (expectsTable) return [...queries.map((name) => option(name, "query", 2)), ...everyTable];
+    if (expects === "table") return [...queries.map((name) => option(name, "query", 2)), ...everyTable];
+    const words = quoted ? [] : wordsFor(typed);
+    if (expects === "alias") return words;
     const columns = used.flatMap((one) =>
       (find(one.path)?.columns ?? []).map((column) => ({ ...column, of: nameOf(one) })),
     );
@@ -77,14 +79,20 @@ export function completerFor(tables: Table[]): Completer {
           : { ...option(name, `${type} in ${of}`, 2), sql: `${quoteName(of)}.${quoteName(name)}` },
       ),
       ...used.map((one) => option(nameOf(one), one.alias ? one.path.join(".") : "table", 1)),
-      ...(quoted ? [] : WORDS),
+      ...words,
     ];
   };
 
   return (sql, position) => {
     const cursor = cursorAt(sql, position);
-    return cursor && { ...cursor, options: optionsAt(cursor) };
+    return cursor && { ...cursor, options: optionsAt(cursor, sql.slice(cursor.from, position)) };
   };
+}
+
+/** One or two letters are more often an alias, which Enter must not turn into a keyword. */
+function wordsFor(typed: string): Option[] {
+  if (typed.length === 1 || typed.length === 2) return [];
+  return WORDS.filter(({ label }) => label.toLowerCase().startsWith(typed.toLowerCase()));
 }
 
 function option(name: string, detail: string, boost = 0): Option {

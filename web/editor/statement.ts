@@ -1,3 +1,5 @@
+import { KEYWORDS } from "../../src/render/sql-tokens.js";
+
 /** A table as a statement names it: `sales.orders AS o` is `{path: ["sales", "orders"], alias: "o"}`. */
 export interface TableReference {
   path: string[];
@@ -11,7 +13,8 @@ export interface Cursor {
   quoted: boolean;
   /** The names before it: `["o"]` in `o.tot`. */
   qualifiers: string[];
-  expectsTable: boolean;
+  /** `alias` is after a table, a value or AS, where a new name or a keyword may come. */
+  expects: "table" | "value" | "alias";
   tables: TableReference[];
   /** The names of its WITH queries. */
   queries: string[];
@@ -51,10 +54,16 @@ export function cursorAt(sql: string, position: number): Cursor | undefined {
     from: typed ? typed.from + Number(quoted) : position,
     quoted,
     qualifiers,
-    expectsTable: starts.includes(start),
+    expects: starts.includes(start) ? "table" : endsValue(code[start - 1]) ? "alias" : "value",
     tables: starts.flatMap((index) => referenceAt(code, index) ?? []),
     queries: code.flatMap(({ name }, index) => (name && namesQuery(code, index) ? name : [])),
   };
+}
+
+function endsValue(token: Token | undefined): boolean {
+  if (!token) return false;
+  const word = token.text.toLowerCase();
+  return token.isProse || /^(as|end|\))$/.test(word) || (token.name !== undefined && !KEYWORDS.has(word));
 }
 
 function statementAt(sql: string, position: number): Token[] {

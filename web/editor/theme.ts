@@ -6,7 +6,7 @@ import { tags } from "@lezer/highlight";
 /** Custom properties reach into a shadow root, so the page's tokens give both themes. */
 export const THEME: Extension = [
   EditorView.theme({
-    "&": { maxHeight: "min(24rem, 50dvh)" },
+    "&": { maxHeight: "var(--most-height)" },
     "&.cm-focused": { outline: "none" },
     ".cm-scroller": { fontFamily: "inherit", lineHeight: "inherit", overflow: "auto" },
     ".cm-content": { minHeight: "var(--least-height)", padding: "0.6rem 0", caretColor: "var(--text)" },

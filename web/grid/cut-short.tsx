@@ -30,7 +30,7 @@ export function CutShort({ count, isSorted, isFiltered, downloads, downloading, 
         <Icon name="warning" />
         <p>
           Cut short after {counted(count, "row")}: the result has more.{" "}
-          <strong role="status">{done && `Only these rows are ${done}.`}</strong>
+          <strong role="status">{done && `Only the loaded rows are ${done}.`}</strong>
         </p>
         {items.length > 0 && (
           <Menu

@@ -45,7 +45,7 @@ export function HeaderCell({ name, sorted, onSort, onResize, ...place }: HeaderP
   return (
     <th scope="col" aria-sort={sorted} {...attributesOf(place)}>
       <button type="button" tabIndex={-1} title={name} onClick={onSort}>
-        <span class="grid-text">{marked(name)}</span>
+        <span class="grid-name">{marked(name)}</span>
         {sorted && <Icon name={sorted === "ascending" ? "arrow-up" : "arrow-down"} size={13} />}
       </button>
       <span class="grid-resize" aria-hidden="true" onPointerDown={startResize} onDblClick={() => onResize()} />
@@ -65,9 +65,7 @@ export function DataCell({ cell, found, squeezed, ...place }: DataProps): VNode 
   const hasMore = cell && (place.kind === "json" || (squeezed && cell.length * CHARACTER > place.width - 24));
   return (
     <td {...attributesOf(place, found ? " grid-found" : "")}>
-      <span class="grid-text">
-        <CellText cell={cell && startOf(cell, LONGEST_CELL)} />
-      </span>
+      <CellText cell={cell && startOf(cell, LONGEST_CELL)} />
       {hasMore && (
         <span class="grid-open" aria-hidden="true" title="Show the whole value">
           <Icon name="expand" size={13} />

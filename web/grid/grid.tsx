@@ -60,15 +60,21 @@ export function Grid({ label, result, rows, sort, find, onSort, onOpen, onCopy, 
 
   const down = useAxis(ref, {
     ...{ horizontal: false, count: rows.length, sizes: height, start: height },
-    ...{ plainUpTo: columns.length > 10 ? 50 : 200, overscan: 6, kept: head.row },
+    ...{ plainUpTo: columns.length > 10 ? 50 : 200, overscan: 4, kept: head.row },
   });
   const across = useAxis(ref, {
     ...{ horizontal: true, count: columns.length, sizes: widths, start: gutter },
-    ...{ plainUpTo: 30, overscan: 2, kept: head.column },
+    ...{ plainUpTo: 30, overscan: 1, kept: head.column },
   });
   useLayoutEffect(() => ref.current?.scrollTo({ top: 0 }), [rows]);
 
   const matches = useMemo(() => (find ? finder(find) : undefined), [find]);
+  useLayoutEffect(() => {
+    // Among 200 columns, the text that was found may be far out of sight.
+    const column = rows[0]?.findIndex((cell, index) => matches?.(readable(cell, kinds[index]))) ?? -1;
+    if (column >= 0) across.reveal(column);
+  }, [matches]);
+
   const placeOf = (row: number, { index: column, start, size }: VirtualItem): CellPlace => ({
     id: row === head.row && column === head.column ? `${id}-${row}-${column}` : undefined,
     column,

@@ -30,6 +30,8 @@ export interface Axis {
   size: number;
   /** The item at a distance from the start of the scrolled content. */
   indexAt: (offset: number) => number;
+  /** Scrolls to an item, unless it is in sight. */
+  reveal: (index: number) => void;
 }
 
 /** The rows or the columns of a scrolling element. */
@@ -50,6 +52,7 @@ export function useAxis(scroller: RefObject<HTMLElement | null>, options: AxisOp
     overscan,
     rangeExtractor,
     paddingStart: start,
+    scrollPaddingStart: start,
     estimateSize: (index: number): number => (typeof sizes === "number" ? sizes : (sizes[index] ?? 0)),
     // The virtualizer measures again when this function changes.
     getItemKey: useCallback((index: number) => index, [sizes]),
@@ -68,5 +71,6 @@ export function useAxis(scroller: RefObject<HTMLElement | null>, options: AxisOp
     items: virtualizer.getVirtualItems(),
     size: virtualizer.getTotalSize(),
     indexAt: (offset) => virtualizer.getVirtualItemForOffset(offset)?.index ?? 0,
+    reveal: (index) => virtualizer.scrollToIndex(index),
   };
 }

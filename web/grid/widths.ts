@@ -10,6 +10,7 @@ export const WIDEST = 1200;
 const PADDING = 27;
 const SORT_ARROW = 16;
 const MARK_PADDING = 8;
+const MOST_SLACK = 48;
 /** The longest text is not always the widest, so the first rows are measured too. */
 const SAMPLE = 12;
 /** Text is cut to between these widths. Numbers and times are not, since a part of one reads as another. */
@@ -49,7 +50,8 @@ export function fitWidths(natural: number[], { kinds }: Rows, room: number): num
     natural.map((width, column) => (/^(number|time)$/.test(kinds[column] ?? "") ? width : Math.min(width, most)));
   for (let most = TEXT.most; most >= TEXT.least; most -= 4) {
     const widths = cutTo(most);
-    if (widths.reduce((sum, width) => sum + width, 0) <= room) return widths;
+    const spare = widths.reduce((left, width) => left - width, room);
+    if (spare >= 0) return widths.map((width) => width + Math.min(MOST_SLACK, Math.floor(spare / widths.length)));
   }
   return cutTo(Math.max(TEXT.least, Math.min(TEXT.usual, room * 0.6)));
 }
