@@ -20,7 +20,7 @@ const DIALECT = SQLDialect.define({ ...PostgreSQL.spec, keywords: [...KEYWORDS].
 
 const fromOutside = Annotation.define<true>();
 
-export interface EditorOptions {
+interface EditorOptions {
   value: string;
   label: string;
   placeholder: string | undefined;
@@ -105,17 +105,13 @@ export function createEditor(host: HTMLElement, options: EditorOptions): Editor 
 }
 
 /** Left to itself, Chromium carries the replaced text's colour over in a style attribute, which the policy forbids. */
-function typeOverSelection(event: InputEvent, view: EditorView): boolean {
-  const { inputType, data } = event;
-  const [range] = event.getTargetRanges();
-  if (inputType !== "insertText" || data === null || !range || range.collapsed) return false;
-  // CodeMirror hears of a new selection a moment late.
-  if (view.state.selection.main.empty) {
-    const anchor = view.posAtDOM(range.startContainer, range.startOffset);
-    view.dispatch({ selection: { anchor, head: view.posAtDOM(range.endContainer, range.endOffset) } });
-  }
+function typeOverSelection({ inputType, data }: InputEvent, view: EditorView): boolean {
+  if (inputType !== "insertText" || data === null) return false;
+  // The browser's own event comes a task late, so CodeMirror may not have heard of the selection yet.
+  document.dispatchEvent(new Event("selectionchange"));
   const { state } = view;
   const { from, to } = state.selection.main;
+  if (from === to) return false;
   const typed = state.update(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
   const isHandled = state.facet(EditorView.inputHandler).some((handle) => handle(view, from, to, data, () => typed));
   if (!isHandled) view.dispatch(typed);

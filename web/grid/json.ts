@@ -1,6 +1,6 @@
 import type { Kind } from "../../src/gateway/rows.js";
 
-export interface JsonToken {
+interface JsonToken {
   text: string;
   kind?: "key" | "string" | "literal";
 }

@@ -1,5 +1,5 @@
 /** A run of a value's text. One with a `name` would otherwise go unseen, or would reorder the text around it. */
-export interface Piece {
+interface Piece {
   text: string;
   name?: string;
 }

@@ -36,7 +36,7 @@ export function clamp({ row, column }: Position, last: Position): Position {
   return { row: Math.max(HEADER, Math.min(last.row, row)), column: Math.max(0, Math.min(last.column, column)) };
 }
 
-export interface Keystroke {
+interface Keystroke {
   key: string;
   shift: boolean;
   /** Ctrl, or Cmd on a Mac. */

@@ -10,7 +10,7 @@ import {
 import type { RefObject } from "preact";
 import { useCallback, useLayoutEffect, useMemo, useReducer } from "preact/hooks";
 
-export interface AxisOptions {
+interface AxisOptions {
   horizontal: boolean;
   count: number;
   /** The size of each item, or of all. */
@@ -24,7 +24,7 @@ export interface AxisOptions {
   kept: number;
 }
 
-export interface Axis {
+interface Axis {
   /** Those to draw. */
   items: VirtualItem[];
   size: number;
