@@ -5,7 +5,7 @@ import type { Gateway } from "../gateway/gateway.js";
 import type { Cell } from "../gateway/rows.js";
 import { isWrite } from "../gateway/write-policy.js";
 import { type PrivacyOptions, PrivateColumns } from "../privacy/columns.js";
-import type { Samples } from "../schema/samples.js";
+import type { Sample, Samples } from "../schema/samples.js";
 import type { Column, Snapshot, Table } from "../schema/snapshot.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
@@ -19,6 +19,9 @@ export type PrivacyMemory = Map<string, Set<string>>;
 
 /** A JSON column is searched for private keys in its first rows, and in as many from all over the table. */
 const SEARCH = { rows: 5000, timeoutMs: 2000 };
+
+/** The pattern of private keys that a sample was last found free of. A sample never changes, and serves many questions. */
+const passed = new WeakMap<Sample, string>();
 
 /** Stands between stored values and a model. What it cannot prove clean, it withholds. */
 export class Privacy {
@@ -62,9 +65,14 @@ export class Privacy {
 
   /** Without the columns whose samples turn out to be JSON with a private key. */
   screen(samples: Samples): Samples {
-    const clean = [...samples].filter(([, { keys, values }]) => {
+    const { keyPattern } = this.columns;
+    const clean = [...samples].filter(([, sample]) => {
+      if (keyPattern === undefined || passed.get(sample) === keyPattern) return true;
+      const { keys, values } = sample;
       const texts = [...values, ...[...keys].flatMap(([key, inner]) => [`${JSON.stringify(key)}:`, ...inner])];
-      return !texts.some(this.columns.holdsPrivateKey);
+      if (texts.some(this.columns.holdsPrivateKey)) return false;
+      passed.set(sample, keyPattern);
+      return true;
     });
     return new Map(clean);
   }

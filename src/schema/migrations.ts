@@ -22,7 +22,7 @@ const FINGERPRINT = `
   ) AS versions`;
 
 /** After a look it rests `factor` times as long as that took, so a large or a busy database is asked less often. */
-const REST = { factor: 20, mostMs: 5000 };
+const REST = { factor: 50, mostMs: 5000 };
 const TIMEOUT_MS = 2000;
 
 /** Notices migrations, for a process that outlives them. Reading the schema again costs far more than asking. */

@@ -8,19 +8,23 @@ export type NodeOf<Type extends NodeType> = Extract<Node, Record<Type, unknown>>
  * Every object in a parse tree with the name of the field that holds it, parents first. Field names are the only
  * sure guide, as some nodes have no wrapper that names their type. It does not recurse, so depth cannot overflow it.
  */
-export function* walk(root: unknown, skip?: (field: string) => boolean): Generator<[field: string, value: object]> {
-  const pending: [string, unknown][] = [["", root]];
+export function walk(root: unknown, skip?: (field: string) => boolean): [field: string, value: object][] {
+  const found: [string, object][] = [];
+  const pending: [string, object][] = typeof root === "object" && root !== null ? [["", root]] : [];
   for (let next = pending.pop(); next; next = pending.pop()) {
     const field = next[0];
-    const value = next[1] as Record<string, unknown> | null;
-    if (typeof value !== "object" || value === null) continue;
+    const value = next[1] as Record<string, unknown>;
     const isList = Array.isArray(value);
-    if (!isList) yield [field, value];
+    if (!isList) found.push(next);
     if (!isList && skip?.(field)) continue;
-    for (const key of Object.keys(value).reverse()) {
-      if (typeof value[key] === "object") pending.push([isList ? field : key, value[key]]);
+    const keys = Object.keys(value);
+    for (let at = keys.length - 1; at >= 0; at--) {
+      const key = keys[at] as string;
+      const child = value[key];
+      if (typeof child === "object" && child !== null) pending.push([isList ? field : key, child]);
     }
   }
+  return found;
 }
 
 /** The nodes of one type, at any depth. What lies under a field that `skip` names is left out. */

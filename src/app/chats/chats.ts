@@ -14,7 +14,7 @@ export interface ChatSummary {
   lastQuestion: string;
 }
 
-export interface ShownChat {
+interface ShownChat {
   name: string;
   title: string;
   turns: Turn[];
