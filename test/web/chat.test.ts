@@ -144,6 +144,10 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await sees(page, "Stopped");
     await untilRunning(url, "never_ends", 0);
     await screenshots(page, "stopped");
+    await button(page, "Why is this slow?").last().click();
+    await page.getByRole("dialog").getByText("Estimated, not run").waitFor();
+    await screenshots(page, "plan");
+    await button(page, "Close").click();
 
     // With no reply to give, the model's server fails.
     await button(page, "Ask again").click();

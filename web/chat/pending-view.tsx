@@ -7,6 +7,7 @@ import { Button } from "../ui/button.js";
 import { Notice } from "../ui/notice.js";
 import { Failure } from "../ui/states.js";
 import { Markdown } from "./markdown.js";
+import { PlanButton } from "./plan-button.js";
 import type { Progress } from "./progress.js";
 import { LiveSteps, PastSteps } from "./steps.js";
 import type { Pending, Prompt } from "./turn.js";
@@ -16,6 +17,7 @@ import { Asked, Notes } from "./turn-view.js";
 const EXPLANATIONS: Record<string, { title: string; advice?: string }> = {
   answer_lost: { title: "This answer was interrupted" },
   not_received: { title: "This question was not sent" },
+  statement_timeout: { title: "This took too long, and was stopped" },
   no_changes: { title: "Nothing would change" },
   offline: { title: "The connection was lost" },
   session_busy: { title: "This chat is busy in another tab" },
@@ -38,6 +40,7 @@ const WRITE_ADVICE = "To change data,";
 
 interface PendingViewProps {
   pending: Pending;
+  session: string;
   onSend: (prompt: Prompt) => void;
   /** Puts what was sent back in the box. */
   onEdit: (prompt: Prompt) => void;
@@ -88,11 +91,13 @@ function Transfer({ label, done, total }: NonNullable<Progress["transfer"]>): VN
   );
 }
 
-function Ended({ pending, error, onSend, onEdit }: PendingViewProps & { error: Error }): VNode {
+function Ended({ pending, session, error, onSend, onEdit }: PendingViewProps & { error: Error }): VNode {
   const { kind, text } = pending;
   const { allowEdits } = useMe();
   const isSql = kind.endsWith("sql");
   const isWrite = kind === "sql" && hasCode(error, "statement_refused") && error.message.includes(WRITE_ADVICE);
+  const cutOff = kind === "sql" ? text : pending.progress.steps.findLast(({ sql, note }) => sql && !note)?.sql;
+  const slow = hasCode(error, "stopped", "statement_timeout") ? cutOff : undefined;
   const actions = (
     <>
       {isWrite && allowEdits ? (
@@ -109,6 +114,7 @@ function Ended({ pending, error, onSend, onEdit }: PendingViewProps & { error: E
       <Button size="small" icon="edit" onClick={() => onEdit({ kind, text })}>
         {isSql ? "Edit SQL" : "Reword"}
       </Button>
+      {slow && <PlanButton size="small" sql={slow} session={session} />}
     </>
   );
   if (hasCode(error, "stopped"))

@@ -4,6 +4,7 @@ import type { Rows } from "../../src/gateway/rows.js";
 import { Button } from "../ui/button.js";
 import { lazy } from "../ui/lazy.js";
 import { SqlBlock } from "../ui/sql-block.js";
+import { PlanButton } from "./plan-button.js";
 
 const ResultView = lazy(() => import("../grid/result-view.js").then((module) => module.ResultView));
 const SaveReportDialog = lazy(
@@ -25,8 +26,7 @@ const reveal = (element: HTMLElement | null): void => element?.scrollIntoView({ 
 /** The rows of one statement, and what can be done with it. */
 export function QueryView({ sql, result, question, session, onEdit }: QueryViewProps): VNode {
   const [showsSql, setShowsSql] = useState(false);
-  const [dialog, setDialog] = useState<"report" | "plan">();
-  const close = (): void => setDialog(undefined);
+  const [saving, setSaving] = useState(false);
   const look = { variant: "ghost", size: "small" } as const;
   return (
     <div class="query">
@@ -40,16 +40,17 @@ export function QueryView({ sql, result, question, session, onEdit }: QueryViewP
         <Button {...look} icon="edit" onClick={() => onEdit(sql)}>
           Edit SQL
         </Button>
-        <Button {...look} icon="report" onClick={() => setDialog("report")}>
+        <Button {...look} icon="report" onClick={() => setSaving(true)}>
           Save as report
         </Button>
+        <PlanButton {...look} sql={sql} session={session} />
       </div>
       {showsSql && (
         <div ref={reveal}>
           <SqlBlock sql={sql} />
         </div>
       )}
-      {dialog === "report" && <SaveReportDialog sql={sql} question={question} onClose={close} />}
+      {saving && <SaveReportDialog sql={sql} question={question} onClose={() => setSaving(false)} />}
     </div>
   );
 }

@@ -66,7 +66,7 @@ export function Transcript({ chat, onSend, onEdit }: TranscriptProps): VNode {
           )}
           {showEarlier.error && <Failure error={showEarlier.error} />}
           {finished}
-          {pending && <PendingView pending={pending} onSend={onSend} onEdit={onEdit} />}
+          {pending && <PendingView pending={pending} session={chat.name} onSend={onSend} onEdit={onEdit} />}
         </div>
       </section>
       {away && (
