@@ -5,6 +5,9 @@ import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { servePages } from "../../src/server/pages.js";
 
+/** Pure functions that word or arrange what the server has sent. */
+const SHARED = /^src\/(render\/|sql\/|group-by|advice\/(quantities|plan\/milliseconds|tune\/describe))/;
+
 const hono = new Hono<any>();
 servePages(hono);
 const html = readFileSync("dist/web/index.html", "utf8");
@@ -51,7 +54,7 @@ test("the pages take only types from src/, apart from what only formats text, an
   const code = files.map(read).join("\n");
   const imported = [...code.matchAll(/^import (?!type )[^;]*"[./]+(src\/[^"]+)"/gm)].map(([, path]) => path);
   expect(imported).toContain("src/render/sql-tokens.js");
-  expect(imported.filter((path) => !/^src\/(render|sql)\//.test(path))).toEqual([]);
+  expect(imported.filter((path) => !SHARED.test(path))).toEqual([]);
   expect(files.filter((file) => /innerHTML|insertAdjacentHTML/i.test(read(file)))).toEqual([
     join("grid", "chart-view.tsx"),
   ]);
