@@ -7,3 +7,9 @@ export function readRows<Row>(gateway: Gateway, sql: string): Promise<Row[]> {
 }
 
 export const secondsSince = (time: string): string => `extract(epoch FROM clock_timestamp() - ${time})::float8`;
+
+/** The relations on which a lock of one of these modes is held or awaited. Whoever waits for one queues others behind. */
+export function lockedIn(...modes: string[]): string {
+  return `(SELECT relation FROM pg_catalog.pg_locks WHERE mode = ANY ('{${modes}}') AND relation IS NOT NULL
+    AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database()))`;
+}

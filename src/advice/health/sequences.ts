@@ -1,7 +1,7 @@
 import { SqlExecutionError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { qualifiedName } from "../../sql/quote.js";
-import { readRows } from "../read-rows.js";
+import { lockedIn, readRows } from "../read-rows.js";
 import { IS_USERS } from "./tables.js";
 
 export interface Sequence {
@@ -35,8 +35,7 @@ const SEQUENCES_SQL = `
     seqmin::text AS min, seqmax::text AS max, seqincrement > 0 AS ascends, seqcycle AS cycles,
     CASE WHEN has_sequence_privilege(seqrelid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') THEN 'select'
       WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN 'usage' END AS access,
-    c.oid IN (SELECT relation FROM pg_catalog.pg_locks WHERE mode ~ '^(Access|ShareRow|)ExclusiveLock' AND relation IS NOT NULL
-      AND database = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())) AS "isLocked"
+    c.oid IN ${lockedIn("ShareRowExclusiveLock", "ExclusiveLock", "AccessExclusiveLock")} AS "isLocked"
   FROM pg_catalog.pg_sequence JOIN pg_catalog.pg_class c ON c.oid = seqrelid
   JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
   WHERE ${IS_USERS} AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())`;

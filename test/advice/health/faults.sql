@@ -103,3 +103,15 @@ CREATE TABLE roomy (filler text) WITH (fillfactor = 10);
 INSERT INTO roomy SELECT repeat('x', 500) FROM generate_series(1, 1300);
 CREATE TABLE bad_unvacuumed WITH (autovacuum_enabled = off) AS SELECT generate_series(1, 20000) AS id;
 CREATE TABLE bad_stale (id int);
+
+-- Within one transaction, the counts of these rows are sure to arrive after the ANALYZE.
+CREATE TABLE just_loaded (id int);
+BEGIN;
+INSERT INTO just_loaded SELECT generate_series(1, 20000);
+ANALYZE just_loaded;
+COMMIT;
+-- The index brings the planner's count of rows up to date, but not the statistics.
+CREATE TABLE bad_analyzed_empty (id int);
+ANALYZE bad_analyzed_empty;
+INSERT INTO bad_analyzed_empty SELECT generate_series(1, 20000);
+CREATE UNIQUE INDEX ON bad_analyzed_empty (id);

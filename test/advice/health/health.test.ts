@@ -12,6 +12,7 @@ import { direct, lacksServer } from "../../support/server.js";
 
 const FAULTS = readFileSync(new URL("faults.sql", import.meta.url), "utf8");
 const CONFIG = `autovacuum_naptime = 1d
+autovacuum_max_workers = 1
 shared_preload_libraries = pg_stat_statements
 max_prepared_transactions = 2
 max_connections = 20
@@ -102,7 +103,7 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
         "bad_serial bad_identity bad_default bad_descending bad_capped bad_restarted bad_cycling_too_late bad_referred",
       dead_rows: "bad_dead",
       bloat: "bad_bloated",
-      stale_statistics: "bad_stale",
+      stale_statistics: "bad_stale bad_analyzed_empty",
       risky_setting: "bad_unvacuumed",
     };
     const planted = Object.entries(expected).flatMap(([check, names]) =>
@@ -282,5 +283,14 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
     await fix(findings);
     await eventually(async () => expect(await found(/replication/, low)).toEqual([]));
     expect(await found(/replication/, low, {}, standby)).toEqual([]);
+  });
+
+  test("an autovacuum that is throttled while tables wait", async () => {
+    await psql(`DELETE FROM bad_child; ALTER SYSTEM SET autovacuum_naptime = 1; ALTER SYSTEM SET autovacuum_vacuum_cost_limit = 1;
+      ALTER SYSTEM SET autovacuum_vacuum_cost_delay = 100; SELECT pg_reload_conf()`);
+    await eventually(async () =>
+      expect(await found(/vacuum/, { longSeconds: 0 })).toMatchObject([{ object: "autovacuum_vacuum_cost_limit" }]),
+    );
+    expect(await found(/vacuum/)).toEqual([]);
   });
 });

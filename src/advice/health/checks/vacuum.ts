@@ -30,8 +30,7 @@ export const deadRows: Check = async (examination, omit) => {
     object: qualifiedName(table),
     evidence: `${amount(table.dead)} dead rows beside ${amount(table.live)} live ones (${percent(table.dead / (table.dead + table.live))}). ${lastTime("vacuum", table.vacuumed)}${isLasting ? ` Those that ${holder.object} might still see cannot be removed until it ends.` : ""}`,
     why: "Every scan reads past dead rows, and their space is not reused until a vacuum. It blocks no reads or writes.",
-    // Truncating the end of the table takes an exclusive lock, which on a standby cancels queries.
-    fix: `VACUUM (ANALYZE, TRUNCATE false) ${qualifiedName(table)};`,
+    fix: `VACUUM (ANALYZE) ${qualifiedName(table)};`,
   }));
 };
 
