@@ -29,7 +29,6 @@ async function diagnosisFor({ question, context }: Task): Promise<Finding | unde
   const concern = (await import("../language/concern.js")).concernOf(question, context.snapshot);
   if (!concern) return undefined;
   const answer = await (await import("./diagnosis.js")).diagnose(context, concern);
-  if (!answer) return undefined;
   context.emit({ type: "text", text: answer });
   return { answer, results: [], warnings: [] };
 }

@@ -11,18 +11,21 @@ import { readServer } from "../advice/health/server.js";
 import { amount, duration } from "../advice/quantities.js";
 import { describeStatement, heaviestStatements } from "../advice/statements.js";
 import { isTenant } from "../advice/tenant.js";
+import { UsageError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Concern } from "../language/concern.js";
 import { renderHealth } from "../render/health.js";
 import { quoteName } from "../sql/quote.js";
+import { isSqlError } from "./attempt.js";
 import type { QueryContext } from "./context.js";
+import { reportError } from "./report.js";
 
 // Advice as a model may read it. It is also the whole answer where the model has no tools, and is then replayed to one.
 
 const MOST = { sessions: 15, statements: 10, findings: 3 };
 
-export async function diagnose(context: QueryContext, concern: Concern): Promise<string | undefined> {
-  if (concern.kind === "tuning") return undefined;
+export async function diagnose(context: QueryContext, concern: Concern): Promise<string> {
+  if (concern.kind === "tuning") return (await tuningText(context, concern.sql)).text;
   return { health: healthText, activity: activityText, statements: statementsText }[concern.kind](context.gateway);
 }
 
@@ -76,6 +79,27 @@ export async function statementsText(gateway: Gateway): Promise<string> {
   return (
     [found, problem].filter(Boolean).join("\n\n") || "pg_stat_statements has recorded no statement in this database."
   );
+}
+
+export async function tuningText(
+  { gateway, privacy }: QueryContext,
+  sql: string | undefined,
+): Promise<{ text: string; failed: boolean }> {
+  const [{ tune }, { tuningForModel }] = await Promise.all([
+    import("../advice/tune/tune.js"),
+    import("../advice/tune/for-model.js"),
+  ]);
+  try {
+    return { text: tuningForModel(await tune(gateway, sql)), failed: false };
+  } catch (error) {
+    if (error instanceof UsageError) return { text: error.message, failed: true };
+    if (!isSqlError(error)) throw error;
+    // Planning may call a function, whose error may quote a row. What a script touches cannot be traced.
+    const text = await reportError(sql ?? "", error, privacy).catch(
+      () => `It failed (${error.code}). Try one statement at a time.`,
+    );
+    return { text, failed: true };
+  }
 }
 
 function section(title: string, lines: string[]): string {

@@ -28,7 +28,7 @@ export const MCP_RULES = `These tools read one PostgreSQL database. They cannot 
 
 - Start with search_schema and the words of the question. It gives the tables, the stored values and the team's definitions that bear on them. Follow those definitions.
 - Then call run_query. Let SQL do the arithmetic, and copy values exactly.
-- For why something is slow, blocked or unwell, start with get_activity or check_health.
+- For why something is slow, blocked or unwell, start with get_activity, check_health or advise_indexes.
 ${SHARED_RULES}
 ${CHECK_RULE}`;
 

@@ -13,9 +13,9 @@ import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
 import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
 import { MOST_COLUMNS, platformLast, rankTables, samplesFor, topicOf } from "./briefing.js";
 import type { QueryContext } from "./context.js";
+import { withoutOthersLiterals } from "./literals.js";
 import { alwaysSection, hintsMessage } from "./prompts.js";
 import { type Delivery, reportAttempt, reportError, reportRows } from "./report.js";
-import { withStatements } from "./statement-columns.js";
 
 /** Text for the model, and for the application the query behind it. A failure is a result too: the model reads it. */
 export interface ToolResult {
@@ -152,7 +152,7 @@ export const DATA_TOOLS: Tool[] = [
   },
   {
     name: "explain_query",
-    description: "Get the plan of a SELECT, with estimated rows and costs, without running it.",
+    description: "Get the plan of a statement, with estimated rows and costs, without running it.",
     argument: SQL,
     async run(call) {
       const given = unfenced(call.argument);
@@ -184,6 +184,15 @@ const ADVICE_TOOLS: Tool[] = [
     description: "List the statements that take the server the most time.",
     isLive: true,
     run: async ({ context }) => (await diagnosis()).statementsText(context.gateway),
+  },
+  {
+    name: "advise_indexes",
+    description: "Say where statements spend their time, and which indexes would help. Nothing is run.",
+    argument: { name: "sql", description: "May hold $1. Default: the heaviest", optional: true },
+    async run({ context, argument }) {
+      const result = await (await diagnosis()).tuningText(context, unfenced(argument) || undefined);
+      return result.failed ? result : result.text;
+    },
   },
 ];
 
@@ -233,7 +242,7 @@ export function argumentIn(input: unknown, { argument }: Tool): string {
 
 async function reported(outcome: Attempt, { context, delivery }: Call): Promise<ToolResult> {
   const text = await reportAttempt(
-    outcome.ok ? await withStatements(context, outcome) : outcome,
+    outcome.ok ? await withoutOthersLiterals(context, outcome) : outcome,
     context.privacy,
     delivery,
   );

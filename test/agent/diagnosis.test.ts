@@ -6,9 +6,13 @@ import { ask, toolText } from "./script.js";
 
 const { db, url, run, host } = await testDatabase(`
   CREATE TABLE accounts (id serial PRIMARY KEY, email text);
-  INSERT INTO accounts VALUES (1, 'a');
+  INSERT INTO accounts VALUES (1, 'secret');
   SELECT setval('accounts_id_seq', 2111222333);
-  CREATE TABLE jobs (id int)`);
+  CREATE TABLE jobs (id int);
+  CREATE TABLE visits AS SELECT n AS account_id, 'x' AS page FROM generate_series(1, 30000) n;
+  CREATE VIEW marked AS SELECT * FROM visits WHERE page <> E'secret\\nsecret';
+  CREATE FUNCTION first_email() RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT min(email)::int FROM accounts';
+  ANALYZE visits`);
 const call = (tool: string, options = {}, source: any = db) => toolText(source, { tool, input: {} }, options);
 
 test("a repeated query runs again, and a change in its result is no fault", async () => {
@@ -30,6 +34,26 @@ test("health reaches a model without the sequence's value, also through a QueryF
   expect(result.warnings).toEqual([]);
 });
 
+const refuse = () => {
+  throw new Error("this model does not support tools");
+};
+
+test("plans and index advice reach a model without literals, and an error without a private value", async () => {
+  const advise = (sql: string, tool = "advise_indexes", source: any = db) =>
+    toolText(source, { tool, input: { sql } }, { private: ["accounts.email"] });
+  const sql = "SELECT * FROM marked WHERE account_id = 7";
+  expect(await advise(sql)).toMatch(/^(?!.*secret).*CREATE INDEX CONCURRENTLY.*account_id.*Not measured/s);
+  expect(await advise(sql, "explain_query")).toMatch(/^(?!.*secret).*cost=\d.*page <> \?::text/s);
+  expect(await advise("UPDATE visits SET page = $2 WHERE account_id = $1", "explain_query")).toContain(
+    "Update on visits",
+  );
+  for (const script of ["", "; SELECT first_email()"]) {
+    expect(await advise(`SELECT first_email()${script}`)).toMatch(/^(?!.*secret).*(withheld|failed)/s);
+  }
+  expect(await advise(sql, "advise_indexes", host)).toContain("needs a Database");
+  expect((await ask(db, `Why is this slow: ${sql}`, refuse)).result.answer).toContain("CREATE INDEX CONCURRENTLY");
+});
+
 describe.skipIf(lacksServer())("while a migration is blocked", () => {
   const [holder, migration]: any[] = [new pg.Client(url), new pg.Client(url)];
   beforeAll(async () => {
@@ -45,7 +69,9 @@ describe.skipIf(lacksServer())("while a migration is blocked", () => {
   test("the model sees who blocks whom, with no literal, and may look again and again", async () => {
     const look = { tool: "get_activity", input: {} };
     const answer = `Session ${holder.processID} blocks it.`;
-    const { result, told, requests } = await ask(db, "What is blocking my migration?", [look, look, look, answer]);
+    const { result, told, requests } = await ask(db, "What is blocking my migration?", [look, look, look, answer], {
+      noRows: true,
+    });
     for (const text of told()) {
       expect(text).toContain(`on public.accounts, blocked by pid ${holder.processID}`);
       expect(text).toContain("UPDATE accounts SET email = ? WHERE id = ?");
@@ -75,9 +101,6 @@ describe.skipIf(lacksServer())("while a migration is blocked", () => {
   });
 
   test("a model without tools gives the diagnosis too", async () => {
-    const refuse = () => {
-      throw new Error("this model does not support tools");
-    };
     const { result } = await ask(db, "What's blocking my migration?", refuse);
     expect(result.answer).toContain(`pg_terminate_backend(${holder.processID})`);
   });

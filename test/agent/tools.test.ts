@@ -13,7 +13,7 @@ test("a roomy model is offered thirteen tools, and a cramped one three", async (
   expect(await offered(128_000)).toEqual([
     ...three,
     ...["list_tables", "get_table_sample", "get_foreign_keys", "get_table_stats", "get_db_info", "explain_query"],
-    ...["check_health", "get_activity", "get_heaviest_statements"],
+    ...["check_health", "get_activity", "get_heaviest_statements", "advise_indexes"],
   ]);
 });
 

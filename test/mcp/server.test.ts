@@ -41,7 +41,7 @@ async function serve(options = {}) {
 test("the tools are listed as read-only, and each works", async () => {
   const { client, call } = await serve();
   const { tools } = await client.listTools();
-  expect(tools.map((tool) => tool.annotations?.readOnlyHint)).toEqual(Array(12).fill(true));
+  expect(tools.map((tool) => tool.annotations?.readOnlyHint)).toEqual(Array(13).fill(true));
   expect(client.getInstructions()).toContain("search_schema");
   const samples = { sql: "TABLE orders", table: "orders", query: "orders", schema: "public" };
   for (const { name, inputSchema } of tools) {

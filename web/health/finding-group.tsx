@@ -3,6 +3,7 @@ import { useState } from "preact/hooks";
 import type { Health } from "../../src/server/routes/health.js";
 import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
+import { lazy } from "../ui/lazy.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { titleOf } from "./titles.js";
 
@@ -13,6 +14,7 @@ const SEVERITIES = {
   warning: { label: "Warning", tone: "warning", icon: "warning" },
   info: { label: "Worth knowing", tone: "neutral", icon: "info" },
 } as const;
+const PlanDialog = lazy(() => import("../plan/plan-dialog.js").then((module) => module.PlanDialog));
 const FIRST = 3;
 const MORE = 50;
 
@@ -36,7 +38,11 @@ export function FindingGroup({ findings }: { findings: Finding[] }): VNode {
           <h3 class="mono">{object}</h3>
           <p class="health-text">{evidence}</p>
           {why !== findings[at - 1]?.why && <p class="muted small">{why}</p>}
-          <SqlBlock sql={fix} />
+          {check === "heavy_statement" ? (
+            <PlanButton statementId={object.replace("queryid ", "")} />
+          ) : (
+            <SqlBlock sql={fix} />
+          )}
         </div>
       ))}
       {findings.length > FIRST && (
@@ -47,5 +53,17 @@ export function FindingGroup({ findings }: { findings: Finding[] }): VNode {
         </div>
       )}
     </section>
+  );
+}
+
+function PlanButton({ statementId }: { statementId: string }): VNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <div>
+      <Button size="small" icon="gauge" onClick={() => setOpen(true)}>
+        Why is it slow?
+      </Button>
+      {isOpen && <PlanDialog statementId={statementId} onClose={() => setOpen(false)} />}
+    </div>
   );
 }

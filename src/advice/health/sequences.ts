@@ -41,6 +41,7 @@ const SEQUENCES_SQL = `
   WHERE ${IS_USERS} AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery())`;
 
 // A default that computes with the value, as `nextval(…) % 10` does, says nothing of the column's range.
+// OFFSET 0 keeps to index lookups, where stale statistics of the catalogue would invite a quadratic join.
 const COLUMNS_SQL = `
   WITH RECURSIVE integers (oid, bytes) AS (
     SELECT oid, typlen FROM pg_catalog.pg_type WHERE oid IN ('int2'::regtype, 'int4'::regtype, 'int8'::regtype)
@@ -54,11 +55,13 @@ const COLUMNS_SQL = `
     SELECT d.refobjid, adrelid, adnum, false FROM pg_catalog.pg_attrdef f
     JOIN pg_catalog.pg_depend d ON d.classid = f.tableoid AND d.objid = f.oid AND d.refobjsubid = 0
     WHERE d.refclassid = 'pg_catalog.pg_class'::regclass AND adbin::text !~ 'OPEXPR'
-  ), links AS MATERIALIZED (
-    SELECT conrelid, unnest(conkey) AS key, confrelid, unnest(confkey) AS target FROM pg_catalog.pg_constraint WHERE contype = 'f'
   ), reached AS (
     SELECT * FROM fed
-    UNION SELECT sequence, conrelid, key, true FROM reached JOIN links ON confrelid = rel AND target = num)
+    UNION SELECT sequence, conrelid, key, true FROM reached, LATERAL (
+      SELECT conrelid, conkey[array_position(confkey, num)] AS key FROM pg_catalog.pg_depend d,
+        LATERAL (SELECT * FROM pg_catalog.pg_constraint WHERE oid = d.objid OFFSET 0) k
+      WHERE d.refclassid = 'pg_catalog.pg_class'::regclass AND d.refobjid = rel AND d.refobjsubid = num
+        AND d.classid = 'pg_catalog.pg_constraint'::regclass AND confrelid = rel AND num = ANY (confkey) OFFSET 0) referring)
   SELECT sequence::int8 AS "sequenceOid", rel::int8 AS "tableOid", attname AS name, bytes, bool_and(refers) AS refers,
     EXISTS (SELECT FROM pg_catalog.pg_depend d WHERE d.refclassid = 'pg_catalog.pg_class'::regclass
         AND d.refobjid = rel AND d.refobjsubid = num AND d.classid::regclass::text ~ 'pg_(rewrite|policy|trigger)$')

@@ -77,6 +77,22 @@ export const COMMANDS: Record<string, ChatCommand> = {
     help: "look for faults in the database",
     run: async (chat, _, context) => (await import("../commands/health.js")).healthTurn(context, chat.session),
   },
+  "/explain": {
+    takes: "[STATEMENT]",
+    help: "show the plan of a statement, or of the last SQL",
+    run: async (chat, text, context) =>
+      (await import("../commands/tune.js")).explainTurn(
+        context,
+        chat.session,
+        text || (lastResults(chat).at(-1) as Result).sql,
+      ),
+  },
+  "/tune": {
+    takes: "[STATEMENT]",
+    help: "advise indexes for a statement, or for the server's heaviest",
+    run: async (chat, text, context) =>
+      (await import("../commands/tune.js")).tuneTurn(context, chat.session, text || undefined),
+  },
   "/attach": { takes: "[FILE]", help: "read a .csv or .xlsx file as a table, or list those attached", run: attach },
   "/detach": { help: "forget the attached files", run: detach },
   "/schema": {
