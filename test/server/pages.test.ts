@@ -5,8 +5,9 @@ import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { servePages } from "../../src/server/pages.js";
 
-/** Pure functions that word or arrange what the server has sent. */
-const SHARED = /^src\/(render\/|sql\/|group-by|advice\/(quantities|plan\/milliseconds|tune\/describe))/;
+/** Pure functions of text and rows, which the pages and the server must agree on. */
+const SHARED =
+  /^src\/(render\/|sql\/|group-by|language\/chart-request|advice\/(quantities|plan\/milliseconds|tune\/describe))/;
 
 const hono = new Hono<any>();
 servePages(hono);
@@ -48,7 +49,7 @@ test("assets have their types, are cached for good, and come in the smallest enc
   }
 });
 
-test("the pages take only types from src/, apart from what only formats text, and write no HTML but the server's charts", () => {
+test("the pages take only types from src/, apart from a few pure functions, and write no HTML but the server's charts", () => {
   const files = readdirSync("web", { recursive: true, encoding: "utf8" }).filter((file) => /\.tsx?$/.test(file));
   const read = (file: string) => readFileSync(join("web", file), "utf8");
   const code = files.map(read).join("\n");
