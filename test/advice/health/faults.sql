@@ -56,7 +56,7 @@ CREATE TABLE bad_child AS SELECT 1 AS "Parent", 1 AS other FROM generate_series(
 ALTER TABLE bad_child ADD FOREIGN KEY ("Parent") REFERENCES parent NOT VALID;
 CREATE INDEX key_comes_second ON bad_child (other, "Parent");
 CREATE INDEX key_of_some_rows ON bad_child ("Parent") WHERE other = 2;
-CREATE TABLE covered AS SELECT n AS id, 1 AS part, 1 AS sparse, n AS x, n AS y, n AS z FROM generate_series(1, 20000) n;
+CREATE TABLE covered AS SELECT n AS id, 1 AS part, 1 AS sparse, n AS x, n AS y, n AS z, n AS w FROM generate_series(1, 20000) n;
 ALTER TABLE covered ADD FOREIGN KEY (id, part) REFERENCES parent (id, part) NOT VALID,
   ADD FOREIGN KEY (sparse) REFERENCES parent NOT VALID;
 CREATE INDEX key_reversed ON covered (part, id);
@@ -66,6 +66,9 @@ CREATE UNIQUE INDEX idle_unique ON covered (y);
 CREATE INDEX idle_expression ON covered ((y + 1));
 CREATE INDEX idle_cover ON covered (z);
 CREATE INDEX bad_idle_twin ON covered (z);
+CREATE INDEX idle_original ON covered (w);
+CREATE INDEX bad_leftover ON covered (w);
+UPDATE pg_index SET indisvalid = false WHERE indexrelid = 'bad_leftover'::regclass;
 CREATE TABLE small_child (id int REFERENCES parent);
 CREATE TABLE bad_partitioned_child (k int, id int REFERENCES parent) PARTITION BY LIST (k);
 CREATE TABLE child_1 PARTITION OF bad_partitioned_child FOR VALUES IN (1);

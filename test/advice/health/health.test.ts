@@ -97,7 +97,7 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
     const expected = {
       duplicate_index: `bad_twin bad_twin_of_key bad_shortest bad_shorter bad_same_predicate bad_by_lower bad_twin_of_clustered
         bad_partitioned_twin bad_twin_of_part bad_idle_twin`,
-      invalid_index: "bad_cancelled bad_not_unique bad_incomplete bad_incomplete_key",
+      invalid_index: "bad_cancelled bad_leftover bad_not_unique bad_incomplete bad_incomplete_key",
       unindexed_foreign_key: "bad_child bad_partitioned_child",
       sequence_exhaustion:
         "bad_serial bad_identity bad_default bad_descending bad_capped bad_restarted bad_cycling_too_late bad_referred",
@@ -130,6 +130,7 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
 
     await fix([...findings, ...unused]);
     expect(await faults()).toEqual([]);
+    await psql("DROP INDEX idle_original");
     expect(await found(/unused/, { unusedDays: 0 })).toMatchObject([{ object: "public.idle_cover" }]);
     expect(await direct(cluster.url, "SELECT count(*) FROM pg_indexes WHERE tablename = 'child_2'")).toEqual([["1"]]);
   });

@@ -4,7 +4,7 @@ import { amount, duration, size } from "../../quantities.js";
 import { readRows, secondsSince } from "../../read-rows.js";
 import type { Check, Examination } from "../examination.js";
 import { dropIndex } from "../fixes.js";
-import { type Index, isNeeded, totalOf } from "../indexes.js";
+import { covers, type Index, isNeeded, totalOf } from "../indexes.js";
 
 interface History {
   /** How long scans have been counted. */
@@ -84,10 +84,13 @@ async function unscanned(examination: Examination): Promise<Index[]> {
   // Even one that has only a key's first column saves its check a scan of the table.
   const helpsKey = ({ table, columns }: Index): boolean =>
     !!keys.get(table.oid)?.some((key) => key.columns.includes(columns[0] ?? ""));
-  return [...(await examination.indexes()).values()]
+  const indexes = await examination.indexes();
+  const coversInvalid = (index: Index): boolean =>
+    !!indexes.get(index.table)?.some((other) => !other.isValid && covers(index, other));
+  return [...indexes.values()]
     .flat()
     .filter((index) => index.isValid && !isNeeded(index) && !index.expressions && totalOf(index, "scans") === 0)
     .filter((index) => totalOf(index, "pages") * examination.server.pageBytes >= examination.thresholds.indexBytes)
-    .filter((index) => !withParts(index).some((part) => paired.has(part) || helpsKey(part)))
+    .filter((index) => !withParts(index).some((part) => paired.has(part) || coversInvalid(part) || helpsKey(part)))
     .sort((a, b) => totalOf(b, "pages") - totalOf(a, "pages"));
 }
