@@ -52,8 +52,9 @@ export class Sandbox {
   /** EXPLAIN's result for a statement that `Gateway.admit` has passed, and the types of its parameters. */
   async explain(sql: string, given: ExplainOptions): Promise<{ outcome: Outcome; types: string[] }> {
     const statement = await parse(sql);
-    // Of two options with one name, the last counts.
-    const explain = `EXPLAIN (${[...given.options, `ANALYZE ${!!given.analyze}`].join(", ")}) `;
+    // HypoPG takes even `ANALYZE false` for a real run, and hides its indexes.
+    const options = given.options.filter((option) => !/analy[sz]e/i.test(option));
+    const explain = `EXPLAIN (${[...options, given.analyze ? "ANALYZE" : "SUMMARY false"].join(", ")}) `;
     checkKinds(statement, given.analyze ? QUERY : PLAN);
     const [text, count] = [this.textOf(statement), parameterCount(statement.tree)];
     if (count === 0) {

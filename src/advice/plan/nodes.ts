@@ -136,7 +136,11 @@ function usesOfChildren(node: PlanNode, { runs, fraction }: Use): (child: PlanNo
     if (repeats(child)) {
       const inCondition = conditionsOf(node).some((condition) => condition.includes(`${child["Subplan Name"]})`));
       const outer = children.find((other) => other["Parent Relationship"] === "Outer");
-      const most = isSubplan(child) ? (inCondition ? Infinity : node["Plan Rows"]) : (outer?.["Plan Rows"] ?? 1);
+      const most = isSubplan(child)
+        ? inCondition || kind === "Aggregate"
+          ? Infinity
+          : node["Plan Rows"]
+        : (outer?.["Plan Rows"] ?? 1);
       const count = Number.isFinite(times) ? Math.min(Math.max(times, 0), most) : 1;
       return { runs: runs * Math.max(1, count * fraction), fraction: 1 };
     }

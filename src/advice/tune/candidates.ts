@@ -77,7 +77,7 @@ function covering(shape: Shape, access: Access, cost: (shape: Shape) => number):
   if (shape.method !== "btree" || missing.length === 0 || missing.length > 2) return shape;
   if (missing.some(({ category, width }) => !/[BDNTE]/.test(category) || width > 16)) return shape;
   const wider = { ...shape, include: missing.map(({ name }) => quoteName(name)) };
-  return cost(shape) > 2 * cost(wider) + 500 ? wider : shape;
+  return cost(shape) > 2 * cost(wider) + COST_FLOOR ? wider : shape;
 }
 
 /** The indexes that suit one access. */

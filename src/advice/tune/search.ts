@@ -55,19 +55,21 @@ export async function choose({
   const price = async (query: Query, indexes: Candidate[]): Promise<number> =>
     (await pricer.time?.(query, indexes)) ?? (await pricer.quote(query, indexes)).cost;
 
+  const bases: number[] = [];
+  for (const query of queries) bases.push(await price(query, []));
+  const typical = bases.length < 5 ? 0 : (bases.sort((a, b) => a - b)[bases.length >> 1] ?? 0);
+
   const judge = async (indexes: Candidate[]): Promise<Choice> => {
     const outcomes = new Map<Query, Outcome>();
-    let score = sum(
-      indexes.map(({ bytes, table }) => Math.log(WORTH) + FEE_FOR_SIZE * Math.min(1, bytes / table.bytes)),
-    );
+    let score = sum(indexes.map((index, at) => feeOf(index, indexes.slice(0, at))));
     for (const query of queries) {
       const { used } = await quote(query, indexes);
       const after = await price(query, [...given, ...indexes]);
       const before = await price(query, []);
       const outcome = { before, after, used, isSlower: used.length > 0 && isSlower(before, after, pricer.floor) };
       outcomes.set(query, outcome);
-      // Once a query is fifty times as fast as it was, more matters little.
-      const enough = Math.min(Math.max(pricer.floor, before / 50), 40 * pricer.floor);
+      // Once a query is fifty times as fast as it was, or far faster than the others, more matters little.
+      const enough = Math.min(Math.max(pricer.floor, before / 50, typical / 8), 30 * pricer.floor);
       const toBeat = Math.min(before, pricer.toBeat?.(query) ?? before);
       const counted = after > before ? (after * toBeat) / before : Math.min(after, toBeat);
       score +=
@@ -127,6 +129,14 @@ export async function choose({
   // If two indexes each slow one query, dropping either is no gain. Starting from none has no such trap.
   const other = await improve([]);
   return other.score < best.score ? other : best;
+}
+
+/** An index that starts as another does costs double, since one of them nearly does for both. */
+function feeOf({ table, keys, where, bytes }: Candidate, others: Candidate[]): number {
+  const overlaps = others.some(
+    (other) => other.table === table && other.keys[0]?.text === keys[0]?.text && other.where === where,
+  );
+  return Math.log(WORTH) * (overlaps ? 2 : 1) + FEE_FOR_SIZE * Math.min(1, bytes / table.bytes);
 }
 
 /** The sets of indexes that a candidate might replace: all that share a column with it, each of them, or none. */

@@ -69,10 +69,14 @@ export class Stopwatch implements Pricer {
 
   /** Parallel workers and index-only scans may make a query faster than it is on a copy. Advice must beat that too. */
   async timeOnRealTables(query: Query): Promise<void> {
-    const { root } = await planOf(this.sandbox, query.sql);
+    // Unless the search path names it, the temporary schema comes first.
+    const [[path] = []] = await this.sandbox.read(`SELECT pg_catalog.array_to_string(ARRAY(
+      SELECT quote_ident(name) FROM unnest(pg_catalog.current_schemas(false)) name) || 'pg_temp'::text, ', ')`);
+    const settings = { search_path: path ?? "" };
+    const { root } = await planOf(this.sandbox, query.sql, { settings });
     if (!nodesIn(root).some((node) => node["Workers Planned"] || node["Node Type"] === "Index Only Scan")) return;
     const timeoutMs = Math.min(await this.time(query, []), LONG_MS);
-    const ms = await this.#run(query.sql, { timeoutMs });
+    const ms = await this.#run(query.sql, { settings, timeoutMs });
     if (ms !== undefined) this.#real.set(query, ms);
   }
 
