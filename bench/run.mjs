@@ -17,6 +17,7 @@ const benchmarks = [
   ["rows.mjs", server],
   ["export.mjs", server],
   ["edit.mjs", server],
+  ["tune.mjs", server],
   ["serve.mjs", server, pagila],
   ["crowd.mjs", server],
   ...(words.includes("--no-model") ? [] : [["second-question.mjs", server, pagila, ...model]]),

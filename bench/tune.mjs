@@ -120,7 +120,8 @@ if (workload === "tpch") {
 } else {
   const { schema, queries, careful } = await import(`./tune/${workload}.mjs`);
   await withDatabase(server, [schema], async (url) => {
-    const sides = { ...(await pgtalkSides(url, queries)), careful: careful.map((index) => `CREATE INDEX ON ${index}`) };
+    // The careful ones are built first, or one on a partitioned table would take pgtalk's for its partitions.
+    const sides = { careful: careful.map((index) => `CREATE INDEX ON ${index}`), ...(await pgtalkSides(url, queries)) };
     const times = await connected(url, (client) => race(client, queries, sides));
     const gain = (side) => sum(times.none) - sum(times[side]);
     for (const side of ["measured", "statistics", "hypopg"]) {

@@ -81,6 +81,6 @@ function statementsSql(schema: string): string {
     WHERE dbid = (SELECT oid FROM pg_catalog.pg_database WHERE datname = current_database())
       AND queryid IS NOT NULL AND calls > 0
       AND query ~* '^([[:space:](]|/[*]([^*]|[*]+[^*/])*[*]+/|--[^\n]*\n)*(select|insert|update|delete|merge|with|table)[^a-z_]'
-      AND query !~ 'pg_catalog[.](pg_|set_config|json_)'
+      AND query !~ 'pg_catalog[.](pg_|set_config|json_|current_schemas)|pg_temp[.]|hypopg_'
     GROUP BY queryid ORDER BY "totalMs" DESC LIMIT ${MOST_READ}`;
 }

@@ -6,6 +6,8 @@ import { withoutLiterals } from "../sql/literals.js";
 import type { QueryOptions } from "./options.js";
 import type { Session } from "./session.js";
 
+export { type Block, describePlan, describeTuning } from "../advice/tune/describe.js";
+
 /** The plan of a statement. With `analyze`, a query is run and timed. */
 export async function explainSql(
   session: Session,

@@ -171,6 +171,8 @@ function workOf(group: Weighed[], timed: boolean): string {
   const removed = sum(
     group.map(({ node, runs }) => ((node["Rows Removed by Filter"] ?? 0) * (node["Actual Loops"] ?? 0)) / (runs || 1)),
   );
-  const kept = timed ? `${amount(rows)} of ${amount(rows + removed, "row")}` : `about ${amount(rows, "row")}`;
+  // A parallel scan reports each worker's average, rounded.
+  const roughly = node["Parallel Aware"] ? "about " : "";
+  const kept = timed ? `${roughly}${amount(rows)} of ${amount(rows + removed, "row")}` : `about ${amount(rows, "row")}`;
   return `${doing} ${rest}${others}${again}${again && ","} to keep ${kept}${by}`;
 }

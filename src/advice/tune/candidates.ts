@@ -88,7 +88,7 @@ class Shapes {
     private readonly server: Server,
     private readonly statistics: Statistics,
     private readonly access: Access,
-    /** Whether a condition is the user's own, and does not hold a stand-in. */
+    /** Whether a condition or a key is the user's own, and does not hold a stand-in. */
     private readonly isWritten: (text: string) => boolean,
   ) {
     this.#table = access.table;
@@ -144,7 +144,7 @@ class Shapes {
     const sorted =
       mayOrder && order && order.fraction <= MOST_KEPT * 5 && order.keys.every(({ key }) => this.#suitsBtree(key));
     // An index is read backwards as easily.
-    const turned = order?.keys[0]?.descending === true;
+    const turned = !!order?.keys.every(({ descending, nullsFirst }) => descending && nullsFirst);
     const keys = sorted
       ? order.keys.map(({ text, descending, nullsFirst }) => ({
           text,
@@ -166,8 +166,13 @@ class Shapes {
       .sort((a, b) => a.selectivity - b.selectivity);
   }
 
+  /** Undefined for an expression that is not immutable, or that holds a stand-in. */
+  #typeOf(key: Key): string | undefined {
+    return key.column || this.isWritten(key.text) ? this.statistics.typeOf(key) : undefined;
+  }
+
   #suitsBtree(key: Key): boolean {
-    const type = this.statistics.typeOf(key);
+    const type = this.#typeOf(key);
     return (
       !!type &&
       !/^(json|xml|xid|cid|box|point|circle|polygon|path|lseg|line)$/.test(type) &&
@@ -201,7 +206,7 @@ class Shapes {
   #others(conditions: Condition[]): Shape[] {
     return conditions.flatMap((condition): Shape | Shape[] => {
       const { kind, key, bounds, selectivity } = condition;
-      const type = key && this.statistics.typeOf(key);
+      const type = key && this.#typeOf(key);
       if (!key || !type || selectivity > MOST_KEPT || !this.#isSearchable(condition)) return [];
       const using = (method: string, operatorClass?: string): Shape => ({
         method,

@@ -4,7 +4,7 @@ import type { Access } from "./accesses.js";
 import type { Server, Table } from "./catalogue.js";
 import { type Condition, columnsNamed } from "./conditions.js";
 import { classOf, type Index, type IndexKey, sortsAs } from "./index-shape.js";
-import { type Candidate, COST_FLOOR, type Pricer, type Query, type Quote } from "./pricing.js";
+import { type Candidate, COST_FLOOR, type Pricer, type Query, type Quote, remembering } from "./pricing.js";
 
 // The planner cannot be asked about an index that does not exist. So this follows its cost model (costsize.c) for the
 // three things that an index does: find rows, serve the inner side of a join, and give the first rows of an order.
@@ -15,7 +15,7 @@ const DESCENT = 0.45;
 const PAGE_BYTES = 8192;
 
 export function estimator(server: Server): Pricer {
-  return { floor: COST_FLOOR, quote: async (query, indexes) => estimate(server, query, indexes) };
+  return { floor: COST_FLOOR, quote: remembering(async (query, indexes) => estimate(server, query, indexes)) };
 }
 
 export function estimate(server: Server, query: Query, indexes: Candidate[]): Quote {

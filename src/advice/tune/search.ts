@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { sum } from "../plan/nodes.js";
 import { columnsNamed } from "./conditions.js";
 import type { Candidate, Pricer, Query } from "./pricing.js";
@@ -35,6 +36,7 @@ interface Task {
   given?: Candidate[];
   /** Past this `performance.now()`, the best so far will do. */
   deadline?: number;
+  signal?: AbortSignal | undefined;
   onProgress?: (share: number) => void;
 }
 
@@ -50,6 +52,7 @@ export async function choose({
   given = [],
   deadline = Infinity,
   onProgress,
+  signal,
 }: Task): Promise<Choice> {
   const quote = (query: Query, indexes: Candidate[]) => pricer.quote(query, [...given, ...indexes]);
   const price = async (query: Query, indexes: Candidate[]): Promise<number> =>
@@ -60,6 +63,9 @@ export async function choose({
   const typical = bases.length < 5 ? 0 : (bases.sort((a, b) => a - b)[bases.length >> 1] ?? 0);
 
   const judge = async (indexes: Candidate[]): Promise<Choice> => {
+    // Estimates wait for no server, and would otherwise keep other requests and Ctrl-C waiting.
+    await setImmediate();
+    signal?.throwIfAborted();
     const outcomes = new Map<Query, Outcome>();
     let score = sum(indexes.map((index, at) => feeOf(index, indexes.slice(0, at))));
     for (const query of queries) {
@@ -78,11 +84,18 @@ export async function choose({
     return { indexes, outcomes, score };
   };
 
+  /** The least missed goes first. Each is judged again in its turn, since it may have become the one that is needed. */
   const shrink = async (choice: Choice): Promise<Choice> => {
-    let best = choice;
+    const without = ({ indexes }: Choice, index: Candidate) => judge(indexes.filter((other) => other !== index));
+    const spare: { index: Candidate; score: number }[] = [];
     for (const index of choice.indexes) {
-      const without = await judge(choice.indexes.filter((other) => other !== index));
-      if (without.score < best.score) best = without;
+      const { score } = await without(choice, index);
+      if (score < choice.score) spare.push({ index, score });
+    }
+    let best = choice;
+    for (const { index } of spare.sort((a, b) => a.score - b.score)) {
+      const trial = await without(best, index);
+      if (trial.score < best.score) best = trial;
     }
     return best === choice ? choice : shrink(best);
   };
@@ -134,7 +147,10 @@ export async function choose({
 /** An index that starts as another does costs double, since one of them nearly does for both. */
 function feeOf({ table, keys, where, bytes }: Candidate, others: Candidate[]): number {
   const overlaps = others.some(
-    (other) => other.table === table && other.keys[0]?.text === keys[0]?.text && other.where === where,
+    (other) =>
+      other.table === table &&
+      other.keys[0]?.text === keys[0]?.text &&
+      (!other.where || !where || other.where === where),
   );
   return Math.log(WORTH) * (overlaps ? 2 : 1) + FEE_FOR_SIZE * Math.min(1, bytes / table.bytes);
 }

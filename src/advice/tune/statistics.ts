@@ -47,7 +47,7 @@ export class Statistics {
       if (this.isVolatile(condition)) [condition.kind, condition.constant] = ["other", false];
       const { planned, actual } = (await this.#selectivity(table, condition)) ?? {};
       const whole = actual ?? guess(table, condition, condition.key);
-      if (planned && actual) condition.correction = actual / planned;
+      if (planned && actual && !table.hasRowSecurity) condition.correction = actual / planned;
       // What has pruned partitions says less of the rows in those that are left.
       const partitionKey = columnsNamed(
         table,
@@ -90,7 +90,7 @@ export class Statistics {
     return this.#once(`${qualifiedName(table)} ${text}`, async () => {
       const rowsWhere = async (where: string): Promise<number> =>
         (await planOf(this.sandbox, `SELECT FROM ${qualifiedName(table)} WHERE ${where}`)).root["Plan Rows"];
-      const planned = (await rowsWhere(text)) / Math.max(table.rows, await rowsWhere("true"));
+      const planned = (await rowsWhere(text)) / Math.max(1, await rowsWhere("true"));
       // It has no statistics for an expression, and only guesses at a pattern.
       const isKnown = !!key.column?.distinct && kind !== "pattern" && kind !== "contains";
       const hasChanged = sum(table.parts.map(({ changed }) => changed)) > 0.1 * table.rows;
@@ -100,9 +100,9 @@ export class Statistics {
       const counts = (await unlessRefused(this.sandbox.read(sql, SAMPLE_MS)))?.[0]?.[0];
       const [seen = 0, passed = 0] = JSON.parse(counts ?? "[]") as number[];
       if (seen === 0) return { planned, actual: planned };
-      // Under row security the sample has only the role's own rows.
-      const sampled =
-        Math.max(passed, 0.5) / (table.hasRowSecurity ? Math.max(seen, table.rows * sampleOf(table).fraction) : seen);
+      // Under row security the sample has only the role's own rows, so what all of them pass is the policy.
+      const isPolicy = table.hasRowSecurity && passed === seen;
+      const sampled = Math.max(passed, 0.5) / Math.max(seen, isPolicy ? table.rows * sampleOf(table).fraction : 0);
       if (!isKnown) return { planned, actual: passed === 0 ? Math.min(planned, sampled) : sampled };
       const isWrong = Math.abs(sampled - planned) > 0.1 && Math.max(sampled / planned, planned / sampled) > 5;
       if (isWrong) this.misjudged.add(table);

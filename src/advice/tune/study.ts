@@ -12,7 +12,8 @@ import { type Access, accessesIn, correctProbes } from "./accesses.js";
 import { candidatesFor, FEWEST_PAGES } from "./candidates.js";
 import { readTables, type Server, type Table } from "./catalogue.js";
 import { referencesSql } from "./catalogue-query.js";
-import type { Candidate, Query } from "./pricing.js";
+import { withArms } from "./conditions.js";
+import { type Candidate, COST_FLOOR, type Query } from "./pricing.js";
 import { rewritesFor, whyAnalyze } from "./rewrites.js";
 import { withStandIns } from "./stand-ins.js";
 import { calledIn, Statistics } from "./statistics.js";
@@ -78,11 +79,8 @@ export async function study(gateway: Gateway, server: Server, entries: Entry[]):
       for (const access of accesses) await statistics.assess(access);
       correctProbes(accesses);
       const query = { sql: planned.sql, types: planned.types, cost: planned.root["Total Cost"], accesses, weight: 1 };
-      written.set(
-        query,
-        asWritten.flatMap(({ conditions }) => conditions.map(({ text }) => text)),
-      );
-      const heavy = accesses.filter(({ table, spent }) => table.pages >= FEWEST_PAGES && spent > 100);
+      written.set(query, asWritten.flatMap(textsIn));
+      const heavy = accesses.filter(({ table, spent }) => table.pages >= FEWEST_PAGES && spent > COST_FLOOR);
       const rewrites = rewritesFor(server, statistics, (await parse(generic.sql)).tree, heavy);
       subjects.set(generic, { ...read, query, hasStandIns: planned !== generic, rewrites });
     }
@@ -121,7 +119,8 @@ async function foreignKeyLookups(gateway: Gateway, cause: Read): Promise<Read[]>
     )) {
       const sql = `SELECT FROM ${table} WHERE ${columns.map((column, at) => `${column} = $${at + 1}`).join(" AND ")}`;
       const read = await unlessRefused(readOf(gateway, { sql, shown: sql, cause }));
-      if (read?.plan.steps.some(({ node }) => node.endsWith("Seq Scan")) && read.plan.cost > 100) reads.push(read);
+      if (read?.plan.steps.some(({ node }) => node.endsWith("Seq Scan")) && read.plan.cost > COST_FLOOR)
+        reads.push(read);
     }
   }
   return reads;
@@ -138,4 +137,9 @@ function weighByLoad(subjects: Subject[]): void {
   for (const { query, cause, load = cause?.load } of subjects) {
     if (load && whole > 0) query.weight = Math.min(1.5, load.totalMs / whole / FULL_SHARE);
   }
+}
+
+function textsIn({ conditions, joins, order }: Access): string[] {
+  const all = [...withArms(conditions), ...joins.flatMap(({ keys }) => keys), ...(order?.keys ?? [])];
+  return all.flatMap(({ text, key }) => [text, key?.text ?? text]);
 }

@@ -11,11 +11,14 @@ import { definitionsOf } from "./ddl.js";
 import { estimator } from "./estimate.js";
 import { suitsHypopg, withHypopg } from "./hypopg.js";
 import { copiedBytes, type Measurement, measure, whyNotMeasured } from "./measure.js";
-import type { Candidate, Query } from "./pricing.js";
+import { type Candidate, COST_FLOOR, type Query } from "./pricing.js";
 import { type Choice, choose, type Outcome } from "./search.js";
 import { type Study, type Subject, study } from "./study.js";
 import type { Gain, Method, Report, TunedStatement, Tuning } from "./tuning.js";
 import { heaviestEntries, scriptEntries } from "./workload.js";
+
+/** Past this, a search that times nothing settles for the best so far. */
+const SEARCH_MS = 20_000;
 
 export interface TuneOptions {
   /** Builds the candidates on temporary copies, and times the statements there. */
@@ -148,7 +151,7 @@ async function chooseUnmeasured(
   given: Candidate[],
 ): Promise<{ method: Method; choice: Choice }> {
   const candidates = all.filter((index) => !given.includes(index) && queries.some((query) => index.queries.has(query)));
-  const task = { queries, candidates, given };
+  const task = { queries, candidates, given, signal: gateway.bounds.signal, deadline: performance.now() + SEARCH_MS };
   const priced =
     server.extensions.hypopg && candidates.length > 0
       ? await unlessRefused(
@@ -175,11 +178,11 @@ function notesOn(
       : notes;
   }
   if (rewrites.length > 0 || query.accesses.some(({ table }) => stale.has(table))) return notes;
-  const heavy = query.accesses.filter(({ table, spent }) => table.pages >= FEWEST_PAGES && spent > 300);
+  const heavy = query.accesses.filter(({ table, spent }) => table.pages >= FEWEST_PAGES && spent > COST_FLOOR);
   if (heavy.length === 0)
     return [
       ...notes,
-      `No index is needed: ${query.accesses.length > 0 ? "it reads few rows already" : "it searches no table"}.`,
+      `No index is needed: ${query.accesses.length > 0 ? "it reads few rows already" : "it searches no table that could take one"}.`,
     ];
   if (query.types.length > 0)
     return [...notes, "No index is advised. Its parameters hide what it looks for: tune it with real values."];

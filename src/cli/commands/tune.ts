@@ -1,6 +1,5 @@
-import { type Block, describePlan, describeTuning } from "../../advice/tune/describe.js";
 import type { Session } from "../../app/session.js";
-import { explainSql, tuneSql } from "../../app/tune.js";
+import { type Block, describePlan, describeTuning, explainSql, tuneSql } from "../../app/tune.js";
 import { UsageError } from "../../errors.js";
 import { highlightSql } from "../../render/highlight.js";
 import { type Context, queryOptions } from "../context.js";
@@ -16,6 +15,9 @@ interface TuneFlags {
 export async function tune(context: Context, words: string[], flags: TuneFlags): Promise<void> {
   if (flags.maxCopy !== undefined && !flags.measure) throw new UsageError("wrong_usage", "--max-copy needs --measure.");
   bytesOf(flags.maxCopy);
+  if (words.length === 1 && /^\S+\.sql$/i.test(words[0] ?? "")) {
+    throw new UsageError("wrong_usage", `To tune a file, give it on stdin: pgtalk tune - < ${words[0]}`);
+  }
   const script = words.length > 0 ? await textOf(words, context.signal) : undefined;
   return withSession(context, (session) => tuneTurn(context, session, script, flags));
 }

@@ -159,6 +159,7 @@ function onEveryVersion(setUp: () => Promise<string>) {
     ["SELECT * FROM orders ORDER BY id OFFSET 25000 LIMIT 10", /keyset/],
     ["SELECT * FROM posts WHERE body LIKE '%d777'", /leading wildcard.*pg_trgm/],
     ["SELECT * FROM posts WHERE 't5' = ANY (tags)", /tags @> ARRAY/],
+    ["SELECT * FROM orders WHERE customer_id % $1 = $2 AND total + $3 = $4", /arithmetic/],
     ["SELECT count(*) FROM fresh", /ANALYZE public.fresh;/],
   ])("advises no index for %s", async (sql, words) => {
     const tuning = await tune(gateway(), sql);
