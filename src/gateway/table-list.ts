@@ -20,7 +20,7 @@ interface Entry {
 const PART = `"(?:[^"]|"")+"|[^".*]+`;
 const ENTRY = new RegExp(String.raw`^(?:(${PART})\.)?(${PART}|(?<=\.)\*)$`);
 /** These read whichever table or schema their argument names. */
-const READS_BY_NAME = /^(table|schema|database)_to_xml/;
+export const READS_BY_NAME = /^(table|schema|database)_to_xml/;
 
 /** The `tables` option: the only tables that may be shown or named. */
 export class TableList {

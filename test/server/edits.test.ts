@@ -37,6 +37,9 @@ const MORE = `
   CREATE TRIGGER log_rate AFTER UPDATE ON rates FOR EACH ROW EXECUTE FUNCTION log_rate();
   INSERT INTO rates VALUES (1, 10), (2, 20);
   GRANT ALL ON remarks, tickets, notes, rates TO live_app;
+  CREATE FUNCTION email_of(int) RETURNS text LANGUAGE sql AS 'SELECT email FROM customers WHERE id = $1';
+  CREATE FUNCTION contact(rates) RETURNS text LANGUAGE sql AS 'SELECT email_of($1.id)';
+  CREATE OPERATOR @@@@ (RIGHTARG = int, FUNCTION = email_of);
   GRANT SELECT ON rate_log TO admin;
   GRANT USAGE ON SCHEMA auth TO admin;
   GRANT SELECT ON auth.users TO admin;`;
@@ -228,6 +231,18 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
     });
     expect((await south.post(`/api/edits/${id}/undo/sql`)).body.sql).not.toContain("SELECT email");
   });
+
+  it.each(["email_of(2)", "(2).email_of", "r.contact", "@@@@ 2", "table_to_xml('customers', true, true, '')"])(
+    "does not show what %s copies either",
+    async (value) => {
+      const sql = `INSERT INTO notes SELECT ${value} FROM rates r WHERE r.id = 2`;
+      const { body } = await support.post("/api/proposals", { sql });
+      const seenBy = async (person) => JSON.stringify((await person.get(`/api/proposals/${body.id}`)).body);
+      expect(await seenBy(lead)).toContain("c2@example.com");
+      expect(await seenBy(south)).not.toContain("c2@example.com");
+      await support.post(`/api/proposals/${body.id}/reject`);
+    },
+  );
 
   it("only counts a log that the caller cannot read, whichever of the two people can", async () => {
     for (const [author, applier, id] of [

@@ -59,6 +59,16 @@ export function readAccess(gateway: Gateway, names: string[]): Promise<Access[]>
   return gateway.catalogue(sql, "access");
 }
 
+/** The names of the operators whose function is a user's, and may read a table. */
+export function userOperators(gateway: Gateway): Promise<string[]> {
+  const sql = `
+    SELECT json_build_object('operators', ARRAY(
+      SELECT DISTINCT oprname FROM pg_catalog.pg_operator o JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
+      WHERE o.oid >= 16384 AND p.oid >= 16384 AND p.provolatile <> 'i' AND NOT EXISTS (
+        SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e')))::text`;
+  return gateway.catalogue(sql, "operators");
+}
+
 const grantsOf = (role: string): string => `
   (SELECT md5(concat(array_agg(r.oid ORDER BY r.oid))) FROM pg_catalog.pg_class r
    WHERE r.oid >= 16384 AND r.relkind IN ('r', 'p', 'v', 'm', 'f') AND r.relpersistence <> 't'

@@ -1,12 +1,13 @@
-import { needsLookup } from "../../gateway/functions.js";
+import { candidates, needsLookup } from "../../gateway/functions.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { callsIn } from "../../sql/calls.js";
+import { READS_BY_NAME } from "../../gateway/table-list.js";
+import { callsIn, operatorsIn } from "../../sql/calls.js";
 import { parse } from "../../sql/parse.js";
 import { relationsIn } from "../../sql/relations.js";
 import { type Operation, writesIn } from "../../sql/writes.js";
 import { type Roles, tenantIn } from "../identity.js";
 import type { StoredChange, TableName } from "../preview.js";
-import { type Access, readAccess, readsAllOf } from "./access.js";
+import { type Access, readAccess, readsAllOf, userOperators } from "./access.js";
 import { type Judged, judgeRows, type Verdict } from "./row-security.js";
 
 /*
@@ -59,6 +60,7 @@ export class Visibility {
   readonly #asked = new Map<string, Promise<void>>();
   readonly #known: Access[] = [];
   readonly #covered = new Map<string, Promise<boolean>>();
+  #operators: Promise<string[]> | undefined;
 
   constructor(
     private readonly gateway: Gateway,
@@ -128,9 +130,19 @@ export class Visibility {
       return table.isView || (table.policy !== null && !(at >= 0 && changed)) ? "unsure" : "yes";
     });
     const verdict = worst(verdicts);
-    if (verdict !== "yes") return verdict;
-    const calls = callsIn(trees).filter((call) => call.form === "call" && needsLookup(call));
-    return (await this.gateway.lookUp(calls))?.every(({ shipped }) => shipped) ? "yes" : "unsure";
+    return verdict === "yes" && (await this.#mayReadUnnamed(trees)) ? "unsure" : verdict;
+  }
+
+  /** Whether a function may read what the statements do not name. `row.name` and an operator may be calls too. */
+  async #mayReadUnnamed(trees: unknown[]): Promise<boolean> {
+    const calls = callsIn(trees).filter(needsLookup);
+    const functions = await this.gateway.lookUp(calls);
+    if (!functions) return true;
+    const called = calls.flatMap((call) => candidates(call, functions));
+    if (called.some(({ name, shipped }) => !shipped || READS_BY_NAME.test(name) || name.startsWith("pg_"))) return true;
+    this.#operators ??= userOperators(this.gateway);
+    const own = await this.#operators;
+    return operatorsIn(trees).some((name) => own.includes(name));
   }
 
   async #judgeRows(edit: StoredEdit): Promise<{ rows: Verdict; isLogHidden: boolean }> {
