@@ -28,6 +28,8 @@ export interface Identity extends Pick<ScopeOptions, "role" | "settings"> {
   database?: Database | undefined;
   /** Their role's own `statement_timeout`. It holds where it is the shorter. */
   timeoutMs?: number | undefined;
+  /** A digest of their role's own settings, which the server applies and pgtalk does not. */
+  tenant?: string | undefined;
 }
 
 /** All that a request may add to the workspace's options. */
@@ -43,12 +45,13 @@ export class Caller {
   readonly id: string;
   readonly name: string;
   readonly database: Database;
+  readonly tenant: Identity["tenant"];
   /** The workspace's options, under this person's role and settings. */
   readonly options: Workspace["options"];
 
   constructor(
     readonly workspace: Workspace,
-    { id, name, database, role, settings, timeoutMs }: Identity,
+    { id, name, database, role, settings, timeoutMs, tenant }: Identity,
   ) {
     const shared = workspace.options;
     const connections = database ?? workspace.database;
@@ -56,6 +59,7 @@ export class Caller {
     this.id = id;
     this.name = name;
     this.database = connections;
+    this.tenant = tenant;
     this.options = { ...shared, role: role ?? shared.role, settings: { ...shared.settings, ...settings } };
     if (timeoutMs) this.options.timeoutMs = Math.min(timeoutMs, resolveLimits(shared).timeoutMs);
   }

@@ -6,7 +6,7 @@ import { readSettings, type Settings } from "../gateway/connection/settings.js";
 import { ConnectionLimit } from "../gateway/connection-limit.js";
 import { type Database, databaseOn } from "../gateway/database.js";
 import { sharingDriver } from "../gateway/owned-driver.js";
-import { type Credentials, checkLogin, isRefusal, roleEndpoint } from "../gateway/role-login.js";
+import { type Credentials, checkLogin, isRefusal, type RoleDefaults, roleEndpoint } from "../gateway/role-login.js";
 import { SchemaCaches } from "../schema/caches.js";
 import type { Identity } from "./caller.js";
 import { useCaches } from "./session.js";
@@ -24,6 +24,8 @@ interface Person {
   endpoint: Endpoint;
   database: Database;
   caches: SchemaCaches;
+  /** The last that was found. Its connections and cached samples are of that tenant. */
+  defaults?: RoleDefaults;
   /** The last check. It is trusted `until`, by `performance.now()`. */
   check?: { identity: Promise<Identity>; until: number } | undefined;
 }
@@ -81,12 +83,18 @@ export class RoleLogins {
     return this.#limit.close();
   }
 
-  #checked(person: Person, { user }: Credentials): Promise<Identity> {
+  #checked(person: Person, credentials: Credentials): Promise<Identity> {
+    const { user } = credentials;
     if (person.check && performance.now() < person.check.until) return person.check.identity;
     const identity = this.#checks(() => checkLogin(person.endpoint, user)).then(
-      ({ timeoutMs }) => {
+      (defaults) => {
+        if (person.defaults && person.defaults.tenant !== defaults.tenant) {
+          person.check = undefined;
+          return this.logIn(credentials);
+        }
+        person.defaults = defaults;
         person.check = { identity, until: performance.now() + RECHECK_MS };
-        return { id: `role:${user}`, name: user, database: person.database, timeoutMs };
+        return { id: `role:${user}`, name: user, database: person.database, ...defaults };
       },
       (error: unknown) => {
         person.check = undefined;

@@ -3,7 +3,13 @@ import type { Context } from "hono";
 import type { Turn } from "../store/turn.js";
 import { Result, resultOf } from "./result.js";
 
-export const ChatName = z.string().min(1).max(200).describe("A name for one of the caller's chats. Any text will do.");
+export const ChatName = z
+  .string()
+  .min(1)
+  .max(200)
+  // No address could reach such a chat, to read it or to delete it.
+  .refine((name) => name.isWellFormed() && !/^\.\.?$/.test(name), 'A name is valid Unicode, and is not "." or ".."')
+  .describe("A name for one of the caller's chats.");
 
 export const Answer = z
   .object({

@@ -23,6 +23,7 @@ export const Failure = z
       sqlstate: z.string().optional(),
       detail: z.string().optional(),
       hint: z.string().optional(),
+      isWrite: z.boolean().optional().describe("It was refused as a write, where only a read may run."),
       position: z.number().optional().describe("Where in the statement, in code points from 1."),
     }),
   })

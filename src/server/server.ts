@@ -2,6 +2,7 @@ import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Caller } from "../app/caller.js";
 import { WRITE_ADVICE } from "../app/sql.js";
+import { StorageError } from "../errors.js";
 import { Api } from "./api.js";
 import { failureOf, RequestError } from "./failure.js";
 import { guards } from "./guards.js";
@@ -74,7 +75,14 @@ function buildApi(options: ServerOptions, login: Login): Api {
       return RESPONSE_ALREADY_SENT;
     }
     const { status, body, headers } = failureOf(error);
-    body.error.message = body.error.message.replace(WRITE_ADVICE, writeAdvice);
+    const { message } = body.error;
+    if (message.endsWith(WRITE_ADVICE)) {
+      body.error = { ...body.error, message: message.slice(0, -WRITE_ADVICE.length) + writeAdvice, isWrite: true };
+    } else if (error instanceof StorageError && !c.get("caller")) {
+      // It names the store's address and role, and this may be a stranger.
+      options.log(`A login could not be checked. ${JSON.stringify(message)}`);
+      body.error.message = "The store cannot be used. Try again in a moment; the server's log has the reason.";
+    }
     return c.json(body, status, headers);
   });
   return api;

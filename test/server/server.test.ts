@@ -81,11 +81,13 @@ describe.skipIf(missing)("the server", async () => {
       [
         { sql: "DELETE FROM orders WHERE id = 1" },
         400,
-        { name: "SqlSafetyError", message: expect.stringMatching(/here. This server only reads.$/) },
+        { name: "SqlSafetyError", isWrite: true, message: expect.stringMatching(/here. This server only reads.$/) },
       ],
       [{ sql: "SELECT nope" }, 400, { code: "unknown_column", sqlstate: "42703", position: 8 }],
       [{ sql: "TABLE salaries", role: "postgres" }, 403, { code: "permission_denied" }],
       [{ sql: 7 }, 400, { code: "invalid_request" }],
+      [{ sql: "SELECT", session: ".." }, 400, { code: "invalid_request" }],
+      [{ sql: "SELECT", session: "\ud800" }, 400, { code: "invalid_request" }],
       [Buffer.from("{"), 400, { code: "invalid_request" }],
     ])("refuses %j", async (body, status, error) => {
       expect(await support.post("/api/sql", body)).toMatchObject({ status, body: { error } });

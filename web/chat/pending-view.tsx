@@ -35,9 +35,6 @@ const EXPLANATIONS: Record<string, { title: string; advice?: string }> = {
   SqlExecutionError: { title: "PostgreSQL could not run this" },
 };
 
-/** The refusal of a write goes on to name commands of the CLI, which are of no use here. */
-const WRITE_ADVICE = "To change data,";
-
 interface PendingViewProps {
   pending: Pending;
   session: string;
@@ -95,7 +92,7 @@ function Ended({ pending, session, error, onSend, onEdit }: PendingViewProps & {
   const { kind, text } = pending;
   const { allowEdits } = useMe();
   const isSql = kind.endsWith("sql");
-  const isWrite = kind === "sql" && hasCode(error, "statement_refused") && error.message.includes(WRITE_ADVICE);
+  const isWrite = kind === "sql" && error instanceof ApiError && error.details.isWrite === true;
   const cutOff = kind === "sql" ? text : pending.progress.steps.findLast(({ sql, note }) => sql && !note)?.sql;
   const slow = hasCode(error, "stopped", "statement_timeout") ? cutOff : undefined;
   const actions = (

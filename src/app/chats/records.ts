@@ -53,9 +53,9 @@ export class ChatRecords {
   readonly documents: Documents;
   readonly scope: string;
 
-  constructor({ id, workspace, options }: Caller) {
+  constructor({ id, workspace, options, tenant = "" }: Caller) {
     this.documents = workspace.store.documents;
-    this.scope = JSON.stringify([workspace.label, id, tenantOf(resolveScope(options))]);
+    this.scope = JSON.stringify([workspace.label, id, tenantOf(resolveScope(options)) + tenant]);
   }
 
   key(kind: "chat" | "chat-text" | "chat-turn" | "chat-sheet" | "chat-answer", name: string): DocumentKey {

@@ -179,12 +179,40 @@ describe.skipIf(missing)("the postgres login", async () => {
 
   it("replaces a connection after a minute, so that a role's new settings apply", async () => {
     const person = await logIn(one, "analyst");
-    const desk = () => rows(person, "SELECT current_setting('app.desk', true)");
-    expect(await desk()).toEqual([[null]]);
-    await direct(admin, "ALTER ROLE analyst SET app.desk = 'south'");
+    const memory = () => rows(person, "SHOW work_mem");
+    expect(await memory()).toEqual([["4MB"]]);
+    await direct(admin, "ALTER ROLE analyst SET work_mem = '5MB'");
     skipAhead(MINUTE);
-    await desk();
-    expect(await desk()).toEqual([["south"]]);
+    await memory();
+    expect(await memory()).toEqual([["5MB"]]);
+  });
+
+  it("keeps a tenant's rows and chats from someone who is moved to another", async () => {
+    const person = await logIn(one, "support");
+    await person.post("/api/sql", { sql: "TABLE notes", session: "northern" });
+    const after = async (change: string) => {
+      await direct(admin, `ALTER ROLE support ${change}`);
+      skipAhead(10_000);
+      return [await rows(person, "SELECT desk FROM notes"), (await person.get("/api/sessions/northern")).status];
+    };
+    expect(await after("SET TimeZone = 'Europe/Oslo'")).toEqual([[["north"]], 200]);
+    expect(await after("IN DATABASE shop SET app.desk = 'south'")).toEqual([[["south"]], 404]);
+    expect(await after("IN DATABASE shop RESET app.desk")).toEqual([[["north"]], 200]);
+  });
+
+  it("ends no login while the database is closed, and tells no stranger where the store is", async () => {
+    const server = await serve({ store: admin });
+    const [kept, storeless] = [await logIn(one, "analyst"), await logIn(server, "analyst")];
+    await direct(cluster.url, "ALTER DATABASE shop ALLOW_CONNECTIONS false");
+    await direct(cluster.url, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = 'shop'");
+    skipAhead(10_000);
+    const replies = [await kept.get("/api/me"), await attempt("analyst", passwordOf("analyst"))];
+    replies.push(await attempt("nobody", "wrong", { server }));
+    await direct(cluster.url, "ALTER DATABASE shop ALLOW_CONNECTIONS true");
+    expect(statuses(replies, 503)).toBe(3);
+    expect(JSON.stringify(replies)).not.toContain(address);
+    expect(server.log.join()).toContain(address);
+    expect([await statusOf(kept.token), await statusOf(storeless.token, server)]).toEqual([200, 200]);
   });
 
   it("holds a database that is down against nobody, and warns where TLS is missing", async () => {
