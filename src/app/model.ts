@@ -7,6 +7,8 @@ import type { Provider } from "../model/options.js";
 import type { Usage } from "../store/turn.js";
 import type { Options } from "./options.js";
 
+export { proxiedFetch } from "../model/proxy.js";
+
 /** A model that counts what one turn uses. */
 export interface MeteredModel extends Model {
   usage: Usage;

@@ -31,7 +31,7 @@ export function mapClaims(
   return { role: rule.role, settings: values };
 }
 
-/** For showing, and for `pgtalk logins end`. It never decides who someone is. */
+/** For showing, and for `pgtalk logout`. It never decides who someone is. */
 export function nameIn(claims: Claims): string {
   const email = claims.email_verified === false ? undefined : claims.email;
   return [email, claims.preferred_username, claims.name].map(textOf).find(Boolean) ?? String(claims.sub);

@@ -1,4 +1,5 @@
 import * as client from "openid-client";
+import { proxiedFetch } from "../../app/model.js";
 import { messageOf, UsageError } from "../../errors.js";
 import { isLoopback } from "../address.js";
 import type { OidcOptions } from "../options.js";
@@ -23,7 +24,7 @@ export class Provider {
     }
     const execute = [client.enableNonRepudiationChecks];
     if (url.protocol === "http:") execute.push(client.allowInsecureRequests);
-    const options = { execute, timeout: TIMEOUT_SECONDS };
+    const options = { execute, timeout: TIMEOUT_SECONDS, [client.customFetch]: proxiedFetch as client.CustomFetch };
     try {
       return new Provider(
         await client.discovery(url, clientId, undefined, authentication(clientSecret), options),

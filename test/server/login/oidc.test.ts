@@ -1,5 +1,8 @@
 import { randomBytes } from "node:crypto";
-import { afterAll, describe, expect, it } from "vitest";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { afterAll, describe, expect, it, onTestFinished, vi } from "vitest";
 import { mapClaims } from "../../../src/server/login/claims.js";
 import { skipAhead } from "../../support/clock.js";
 import { CLIENT, startProvider } from "../../support/oidc-provider.js";
@@ -117,6 +120,22 @@ describe.skipIf(lacksServer())("the oidc login", async () => {
     await expect(serve({ settings: { role: "desk" } })).rejects.toThrow(/not one of the settings/);
     await expect(serve({ issuer: `${provider.issuer}/other` })).rejects.toThrow(/404.*--oidc-issuer/);
     await expect(serve({ issuer: "http://provider.invalid" })).rejects.toThrow(/must start with https/);
+  });
+
+  it("reaches the provider through HTTPS_PROXY", async () => {
+    const asked: unknown[] = [];
+    const proxy = createServer().on("connect", ({ url }, socket) => {
+      asked.push(url);
+      socket.end("HTTP/1.1 403 Forbidden\r\n\r\n");
+    });
+    await once(proxy.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => {
+      vi.unstubAllEnvs();
+      proxy.close();
+    });
+    vi.stubEnv("https_proxy", `http://127.0.0.1:${(proxy.address() as AddressInfo).port}`);
+    await expect(serve({ issuer: "https://id.invalid" })).rejects.toMatchObject({ code: "provider_failed" });
+    expect(asked).toEqual(["id.invalid:443"]);
   });
 
   it("stops asking the provider about made-up codes", async () => {
