@@ -50,7 +50,8 @@ test.each([
   ],
   ["explain_query", { sql: "EXPLAIN ANALYZE SELECT pg_sleep(600)" }, /^QUERY PLAN\nResult {2}\(cost=[^(]*\)\n/],
   ["explain_query", { sql: "ANALYZE SELECT pg_sleep(600)" }, /syntax error/],
-  ["explain_query", { sql: "DROP TABLE orders" }, /^Refused/],
+  ["explain_query", { sql: "DELETE FROM orders" }, /Delete on orders/],
+  ["explain_query", { sql: "CREATE TABLE copy AS TABLE orders" }, /^Refused/],
 ])("%s %j", async (tool, input, expected) => {
   for (const source of [db, host]) expect(await toolText(source, { tool, input })).toMatch(expected);
 });

@@ -34,7 +34,7 @@ export function partsOf(condition: string, word: "AND" | "OR"): string[] {
   });
 }
 
-export interface Comparison {
+interface Comparison {
   left: string;
   operator: string;
   /** It is `left operator ANY (right)`. */

@@ -28,7 +28,7 @@ export interface Column {
   correlation: number | null;
 }
 
-export interface ExistingIndex extends Index {
+interface ExistingIndex extends Index {
   name: string;
   definition: string;
   isPrimary: boolean;

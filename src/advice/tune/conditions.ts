@@ -42,7 +42,7 @@ const KINDS: [RegExp, Condition["kind"]][] = [
 ];
 const COMMUTED: Record<string, string> = { "<": ">", ">": "<", "<=": ">=", ">=": "<=", "@>": "<@", "<@": "@>" };
 const SUBPLAN = /\b(Sub|Init)Plan \d/;
-export const PARAMETER = /\$\d/;
+const PARAMETER = /\$\d/;
 
 export function conditionsOn(table: Table, alias: string, texts: string[]): Condition[] {
   const all = [...new Set(texts.flatMap((text) => partsOf(text, "AND")))].map((text) =>

@@ -84,7 +84,7 @@ function describeAdvice({ indexes, analyze, statements, notices }: Tuning): Bloc
   return blocks;
 }
 
-export type IndexGroup = [AdvisedIndex, ...AdvisedIndex[]];
+type IndexGroup = [AdvisedIndex, ...AdvisedIndex[]];
 
 /** The entries for a partitioned table's partitions are one index. */
 export function indexGroups(indexes: AdvisedIndex[]): IndexGroup[] {
