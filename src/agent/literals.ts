@@ -1,21 +1,17 @@
 import type { Node } from "libpg-query";
-import { withoutLiterals } from "../sql/literals.js";
+import { planWithoutLiterals } from "../sql/plan-literals.js";
 import { as, nameParts, nodesOf } from "../sql/tree.js";
 import type { Success } from "./attempt.js";
 import type { QueryContext } from "./context.js";
-
-/** A line of a plan that holds an expression. A string in it may run on over further lines. */
-const EXPRESSION =
-  /^( *(?:[\w -]*(?:Cond|Condition|Filter|Key)|Output|Order By|Function Call|Remote SQL): )((?:'[^']*'|"[^"]*"|.)*)/gm;
 
 /** A result as a model may read it, where that is a plan or holds other sessions' statements. */
 export async function withoutOthersLiterals(context: QueryContext, success: Success): Promise<Success> {
   const { rows, statement } = success;
   if (!as(statement.tree, "ExplainStmt")) return withStatements(context, success);
-  if (rows.kinds[0] === "json") return success;
   // Views and policies bring their own literals into a plan.
-  const plan = rows.cells.join("\n").replace(EXPRESSION, (_, label, expression) => label + withoutLiterals(expression));
-  return { ...success, rows: { ...rows, cells: plan.split("\n").map((line) => [line]) } };
+  const plan = planWithoutLiterals(rows.cells.join("\n"));
+  const lines = rows.cells.length > 1 ? plan.split("\n") : [plan];
+  return { ...success, rows: { ...rows, cells: lines.map((line) => [line]) } };
 }
 
 /**

@@ -54,6 +54,12 @@ test("plans and index advice reach a model without literals, and an error withou
   expect((await ask(db, `Why is this slow: ${sql}`, refuse)).result.answer).toContain("CREATE INDEX CONCURRENTLY");
 });
 
+test.each(["TEXT", "JSON", "YAML", "XML"])("a plan in %s keeps its names and costs, and no literal", async (format) => {
+  const query = `SELECT 424242, 'a": secret <b>' FROM marked "2nd", jobs TABLESAMPLE SYSTEM (42.4242) ORDER BY page || 'secret'`;
+  const text = await toolText(db, `EXPLAIN (VERBOSE, FORMAT ${format}) ${query}`);
+  expect(text).toMatch(/^(?!.*(secret|4242)).*cost\W+\d.*visits.*page (<>|&lt;&gt;) \?::text/is);
+});
+
 describe.skipIf(lacksServer())("while a migration is blocked", () => {
   const [holder, migration]: any[] = [new pg.Client(url), new pg.Client(url)];
   beforeAll(async () => {
