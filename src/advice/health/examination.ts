@@ -4,6 +4,7 @@ import type { Gateway } from "../../gateway/gateway.js";
 import { quoteName } from "../../sql/quote.js";
 import { type Activity, readActivity } from "../activity.js";
 import { isTenant } from "../tenant.js";
+import { correctCounts } from "./counts.js";
 import type { Fault } from "./finding.js";
 import { readForeignKeys } from "./foreign-keys.js";
 import { readIndexes, redundantIndexes } from "./indexes.js";
@@ -34,7 +35,11 @@ export class Examination {
   ) {}
 
   readonly listedTables = once(() => readTables(this.gateway));
-  readonly tables = once(async () => this.#ownTables(await this.listedTables()));
+  readonly tables = once(async () => {
+    const tables = this.#ownTables(await this.listedTables());
+    await correctCounts(this.gateway, tables);
+    return tables;
+  });
   readonly indexes = once(async () => readIndexes(this.gateway, await this.tables()));
   readonly redundant = once(async () => redundantIndexes(await this.indexes()));
   readonly foreignKeys = once(() => readForeignKeys(this.gateway));

@@ -17,6 +17,7 @@ export function dropIndex(index: Index): string {
   return `${caveat}\n${withLockTimeout(`DROP INDEX ${qualifiedName(index)};`)}`;
 }
 
-export function alterSystem(name: string, value: string): string {
-  return `ALTER SYSTEM SET ${name} = ${value};\nSELECT pg_reload_conf();`;
+export function alterSystem(settings: Record<string, string | number>): string {
+  const changes = Object.entries(settings).map(([name, value]) => `ALTER SYSTEM SET ${name} = ${value};`);
+  return [...changes, "SELECT pg_reload_conf();"].join("\n");
 }

@@ -13,6 +13,8 @@ export interface Server {
   isEmbedded: boolean;
   /** Whether the role is shown what other roles' sessions do. */
   seesAll: boolean;
+  /** Whether it may read pg_statistic itself. */
+  seesStatistics: boolean;
   /** Whether `track_counts` is on. */
   counts: boolean;
 }
@@ -21,6 +23,7 @@ const SERVER_SQL = `
   SELECT current_database() AS database, current_user AS role, current_setting('server_version_num')::int AS version,
     current_setting('block_size')::int AS "pageBytes", pg_is_in_recovery() AS "isStandby",
     version() ~* 'emscripten|wasm' AS "isEmbedded", pg_has_role('pg_read_all_stats', 'USAGE') AS "seesAll",
+    has_table_privilege('pg_catalog.pg_statistic', 'SELECT') AS "seesStatistics",
     current_setting('track_counts')::bool AS counts`;
 
 export async function readServer(gateway: Gateway): Promise<Server> {

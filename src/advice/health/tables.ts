@@ -1,6 +1,6 @@
 import { UsageError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
-import { lockedIn, readRows, secondsSince } from "../read-rows.js";
+import { readRows, secondsSince } from "../read-rows.js";
 
 export interface Table {
   oid: number;
@@ -22,12 +22,16 @@ export interface Table {
   /** As of the last VACUUM, ANALYZE or CREATE INDEX. `tuples` is -1 or 0 before the first. */
   pages: number;
   tuples: number;
+  /** Pages with no dead row, as of then. */
+  visiblePages: number;
   live: number;
   dead: number;
   /** Rows changed since the last ANALYZE. */
   changed: number;
-  /** Rows inserted since the counters began. */
+  /** Since the counters began. */
   inserted: number;
+  updated: number;
+  deleted: number;
   /** Seconds ago. */
   vacuumed: number | null;
   analyzed: number | null;
@@ -48,7 +52,8 @@ const TABLES_SQL = `
       AS "ofExtension",
     c.relpages AS pages, c.reltuples::float8 AS tuples, pg_stat_get_live_tuples(c.oid) AS live,
     pg_stat_get_dead_tuples(c.oid) AS dead, pg_stat_get_mod_since_analyze(c.oid) AS changed,
-    pg_stat_get_tuples_inserted(c.oid) AS inserted,
+    pg_stat_get_tuples_inserted(c.oid) AS inserted, pg_stat_get_tuples_updated(c.oid) AS updated,
+    pg_stat_get_tuples_deleted(c.oid) AS deleted, c.relallvisible AS "visiblePages",
     ${secondsSince("greatest(pg_stat_get_last_vacuum_time(c.oid), pg_stat_get_last_autovacuum_time(c.oid))")} AS vacuumed,
     ${secondsSince("greatest(pg_stat_get_last_analyze_time(c.oid), pg_stat_get_last_autoanalyze_time(c.oid))")} AS analyzed
   FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
@@ -67,34 +72,7 @@ export async function readTables(gateway: Gateway): Promise<Table[]> {
   if (unmatched !== undefined) throw new UsageError("invalid_option", `In tables, "${unmatched}" matches no table.`);
   const isListed = (table: Table | undefined): boolean =>
     !!table && (!list || list.has(table) || isListed(table.parent));
-  const listed = all.filter((table) => "rpm".includes(table.kind) && isListed(table));
-  await discountLateCounts(gateway, listed);
-  return listed;
-}
-
-/**
- * A session reports its counts late, so rows that it loads just before an ANALYZE count as changed since, and often
- * twice as live. It shows in a table that seems to have many new rows, though it has statistics and has not grown.
- */
-async function discountLateCounts(gateway: Gateway, tables: Table[]): Promise<void> {
-  const doubted = tables.filter(
-    ({ tuples, live, changed, inserted, analyzed }) =>
-      analyzed !== null && changed >= 1000 && (live >= 1.1 * tuples || changed === inserted),
-  );
-  if (doubted.length === 0) return;
-  const sql = `
-    SELECT pg_catalog.json_build_object('same', ARRAY(
-      SELECT c.oid::int8 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid = c.relnamespace
-      WHERE c.oid = ANY ('{${doubted.map(({ oid }) => oid)}}'::oid[]) AND CASE
-        WHEN c.oid IN ${lockedIn("AccessExclusiveLock")} THEN false
-        WHEN pg_relation_size(c.oid) > c.relpages * current_setting('block_size')::int8 THEN false
-        ELSE NOT has_table_privilege(c.oid, 'SELECT')
-          OR EXISTS (SELECT FROM pg_catalog.pg_stats WHERE schemaname = n.nspname AND tablename = c.relname) END))::text`;
-  const same = new Set(await gateway.hint<number[]>(sql, "same", 2000));
-  for (const table of doubted.filter(({ oid }) => same.has(oid))) {
-    const { tuples, live, changed, inserted } = table;
-    Object.assign(table, { live: tuples, changed: changed === inserted ? 0 : Math.max(0, changed - (live - tuples)) });
-  }
+  return all.filter((table) => "rpm".includes(table.kind) && isListed(table));
 }
 
 /** The partitions that hold its rows, or the table itself. */

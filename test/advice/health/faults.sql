@@ -118,3 +118,8 @@ CREATE TABLE bad_analyzed_empty (id int);
 ANALYZE bad_analyzed_empty;
 INSERT INTO bad_analyzed_empty SELECT generate_series(1, 20000);
 CREATE UNIQUE INDEX ON bad_analyzed_empty (id);
+CREATE TABLE bad_analyzed_small (id int);
+INSERT INTO bad_analyzed_small SELECT generate_series(1, 100);
+ANALYZE bad_analyzed_small;
+INSERT INTO bad_analyzed_small SELECT generate_series(1, 21000);
+CREATE INDEX ON bad_analyzed_small (id) WHERE id IS NULL;

@@ -103,7 +103,7 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
         "bad_serial bad_identity bad_default bad_descending bad_capped bad_restarted bad_cycling_too_late bad_referred",
       dead_rows: "bad_dead",
       bloat: "bad_bloated",
-      stale_statistics: "bad_stale bad_analyzed_empty",
+      stale_statistics: "bad_stale bad_analyzed_empty bad_analyzed_small",
       risky_setting: "bad_unvacuumed",
     };
     const planted = Object.entries(expected).flatMap(([check, names]) =>
@@ -111,7 +111,7 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
     );
     expect(named(findings)).toEqual([...planted, 'duplicate_index "bad_""Twin""\nthree"'].sort());
     for (const { fix } of findings.filter(({ fix }) => /TYPE bigint|FULL|^(DROP|CREATE) INDEX (?!CONC)/m.test(fix))) {
-      expect(fix).toContain("lock_timeout");
+      expect(fix).toMatch(/lock_timeout|SKIP_LOCKED/);
     }
     expect(named(await found(all, {}, { tables: ["bad_child", "referrer"] }))).toEqual([
       "risky_setting fsync",
@@ -135,6 +135,40 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
     expect(await direct(cluster.url, "SELECT count(*) FROM pg_indexes WHERE tablename = 'child_2'")).toEqual([["1"]]);
   });
 
+  test("a bloated index, and counters that were lost or came late", async () => {
+    await psql(`CREATE DATABASE counted;
+      \\connect counted
+      CREATE TABLE parent (id int PRIMARY KEY);
+      CREATE TABLE lost AS SELECT generate_series(1, 25000) AS id;
+      ALTER TABLE lost ADD FOREIGN KEY (id) REFERENCES parent NOT VALID;
+      CREATE TABLE thinned AS SELECT generate_series(1, 3000) AS id;
+      CREATE INDEX airy ON thinned (id) WITH (fillfactor = 10);
+      ALTER INDEX airy RESET (fillfactor);`);
+    const url = cluster.url.replace(/postgres$/, "counted");
+    await psql(
+      `SELECT pg_stat_reset();
+      CREATE TABLE vacuumed AS SELECT generate_series(1, 24000) AS id; DELETE FROM vacuumed WHERE id % 2 = 0;
+      CREATE TABLE emptied AS SELECT generate_series(1, 12000) AS id; VACUUM ANALYZE vacuumed, emptied, thinned;
+      DELETE FROM emptied WHERE id > 1200`,
+      url,
+    );
+    const counted = await connect(url);
+    onTestFinished(() => counted.close());
+    const faults = () => found(/dead|stale|foreign|bloat/, { bloatBytes: 400_000 }, {}, counted);
+    const findings = await faults();
+    expect(named(findings)).toEqual([
+      "bloat airy",
+      "dead_rows emptied",
+      "stale_statistics lost",
+      "unindexed_foreign_key lost",
+    ]);
+    expect(findings[0].evidence).toContain("10,800 dead rows beside 1,200 live");
+    // As a driver sends them: each as one query.
+    for (const { fix } of findings) await direct(url, fix);
+    expect(await faults()).toEqual([]);
+    await psql("DROP DATABASE counted WITH (FORCE)");
+  });
+
   test("an index is not unused when it is younger than the period", async () => {
     await psql("CREATE INDEX newcomer ON covered (x)");
     const [[days]] = await direct(
@@ -143,7 +177,10 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
     );
     const { findings, skipped } = await examine({ unusedDays: Number(days) });
     expect(named(findings.filter(({ check }) => check === "unused_index"))).toEqual(["unused_index idle_cover"]);
-    expect(skipped).toEqual([{ check: "unused_index", reason: expect.stringContaining("nothing shows") }]);
+    expect(skipped).toEqual([{ check: "unused_index", reason: expect.stringContaining("that public.newcomer") }]);
+    // No table is made after it, but one is analyzed.
+    await psql("ANALYZE parent, items");
+    expect(named(await found(/unused/, { unusedDays: 1e-9 }))).toContain("unused_index newcomer");
   });
 
   test("a queue behind a migration is traced to its head, without queueing, and without literals", async () => {
@@ -289,9 +326,12 @@ describe.skipIf(lacksServer() || lacks(bin18, "PostgreSQL 18: set TEST_POSTGRES_
   test("an autovacuum that is throttled while tables wait", async () => {
     await psql(`DELETE FROM bad_child; ALTER SYSTEM SET autovacuum_naptime = 1; ALTER SYSTEM SET autovacuum_vacuum_cost_limit = 1;
       ALTER SYSTEM SET autovacuum_vacuum_cost_delay = 100; SELECT pg_reload_conf()`);
-    await eventually(async () =>
-      expect(await found(/vacuum/, { longSeconds: 0 })).toMatchObject([{ object: "autovacuum_vacuum_cost_limit" }]),
-    );
+    const throttled = () => found(/vacuum/, { longSeconds: 0 });
+    await eventually(async () => expect(await throttled()).toMatchObject([{ object: "autovacuum_vacuum_cost_limit" }]));
     expect(await found(/vacuum/)).toEqual([]);
+    await fix(await throttled());
+    // Before 16, a worker takes the new pace only with its next table.
+    await psql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE backend_type = 'autovacuum worker'");
+    await eventually(async () => expect(await found(/vacuum|dead/, { longSeconds: 0 })).toEqual([]));
   });
 });

@@ -46,17 +46,12 @@ function tableBloat(examination: Examination, table: Table, columns: ColumnWidth
   // Before 14, a table that was never vacuumed is said to have no rows.
   if (!waste || table.live > 2 * table.tuples + 1000) return undefined;
   const caveat = comment(
-    "This rewrites the table, and blocks its reads and writes until it ends. pg_repack does it online.",
+    "This rewrites the table, and blocks its reads and writes until it ends. It skips one that is in use. pg_repack does it online.",
   );
   return {
     ...waste,
     why: "Scans read the empty space too. New rows will reuse it, so leave it if the table will grow again.",
-    fix: [
-      caveat,
-      "SET lock_timeout = '2s';",
-      `VACUUM (FULL, ANALYZE) ${qualifiedName(table)};`,
-      "RESET lock_timeout;",
-    ].join("\n"),
+    fix: `${caveat}\nVACUUM (FULL, ANALYZE, SKIP_LOCKED) ${qualifiedName(table)};`,
   };
 }
 

@@ -94,15 +94,17 @@ function judge({ thresholds, forModel }: Examination, sequence: Sequence, last: 
 }
 
 function widen(sequence: Sequence, columns: Column[], itself: boolean): string {
-  const changes = [...groupBy(columns, ({ table }) => table)].map(
+  const byTable = groupBy(columns, ({ table }) => table);
+  const changes = [...byTable].map(
     ([table, own]) =>
       `ALTER TABLE ${qualifiedName(table)} ${own.map(({ name }) => `ALTER COLUMN ${quoteName(name)} TYPE bigint`).join(", ")};`,
   );
   const unbound = `ALTER SEQUENCE ${qualifiedName(sequence)} AS bigint NO ${sequence.ascends ? "MAXVALUE" : "MINVALUE"};`;
+  const widening = withLockTimeout(...changes, ...(itself ? [unbound] : []));
+  if (columns.length === 0) return widening;
   const caveat = comment(
     "This rewrites the table, and blocks its reads and writes until it ends. If it is large, fill a new bigint column in batches instead.",
   );
-  return [...(columns.length > 0 ? [caveat] : []), withLockTimeout(...changes, ...(itself ? [unbound] : []))].join(
-    "\n",
-  );
+  // A column loses its statistics with its type.
+  return [caveat, widening, `ANALYZE ${[...byTable.keys()].map(qualifiedName).join(", ")};`].join("\n");
 }

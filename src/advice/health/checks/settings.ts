@@ -50,10 +50,10 @@ export const riskySettings: Check = async ({ gateway, server, tables, thresholds
       user: `ALTER ROLE ${role} RESET ${name};`,
       "database user": `ALTER ROLE ${role} IN DATABASE ${database} RESET ${name};`,
       global: `ALTER ROLE ALL RESET ${name};`,
-      "command line": `${comment("The command line of the server overrides this. Remove it there, and restart.")}\n${alterSystem(name, safe)}`,
+      "command line": `${comment("The command line of the server overrides this. Remove it there, and restart.")}\n${alterSystem({ [name]: safe })}`,
     };
     const evidence = `${name} = ${setting}, set by the ${source}. The default is ${safe}.`;
-    return { severity, object: name, evidence, why, fix: fixes[source] ?? alterSystem(name, safe) };
+    return { severity, object: name, evidence, why, fix: fixes[source] ?? alterSystem({ [name]: safe }) };
   });
   const ofTables = (await tables())
     .filter(

@@ -1,10 +1,11 @@
 import { groupBy } from "../../../group-by.js";
 import { qualifiedName } from "../../../sql/quote.js";
-import { amount, duration, size } from "../../quantities.js";
+import { amount, duration, size, someOf } from "../../quantities.js";
 import { readRows, secondsSince } from "../../read-rows.js";
 import type { Check, Examination } from "../examination.js";
 import { dropIndex } from "../fixes.js";
 import { covers, type Index, isNeeded, totalOf } from "../indexes.js";
+import type { Server } from "../server.js";
 
 interface History {
   /** How long scans have been counted. */
@@ -18,9 +19,15 @@ interface History {
  * `stats_reset` is NULL for a database that was never reset, and again after a crash, which resets the whole server's.
  * The catalogue has no date for an index. But it is older than a table with a later oid and a later xid, and that is
  * older than its last vacuum. From 16, it is also older than its table's last sequential scan, since a build is one.
+ * And it is older than the statistics of any table that have a later xid, until xids wrap around.
  */
-function historySql(candidates: Index[], days: number): string {
+function historySql(candidates: Index[], days: number, { seesStatistics }: Server): string {
   const before = `now() - ${days} * interval '1 day'`;
+  const analysisAge = `
+    SELECT min(age) FROM (
+      SELECT max(age(xmin)) AS age FROM pg_catalog.pg_statistic GROUP BY starelid
+      HAVING greatest(pg_stat_get_last_analyze_time(starelid), pg_stat_get_last_autoanalyze_time(starelid)) < ${before}) analyses
+    WHERE age >= 0 AND txid_snapshot_xmax(txid_current_snapshot()) < 2 ^ 32`;
   return `
     WITH tables AS MATERIALIZED (
       SELECT relid, (to_jsonb(s) ->> 'last_seq_scan')::timestamptz AS scanned,
@@ -36,6 +43,7 @@ function historySql(candidates: Index[], days: number): string {
       ARRAY(SELECT c.oid::int8 FROM pg_catalog.pg_class c JOIN pg_catalog.pg_index i ON i.indexrelid = c.oid
         WHERE c.oid = ANY ('{${candidates.map(({ oid }) => oid)}}'::oid[]) AND (${days} = 0
           OR EXISTS (SELECT FROM witness w WHERE c.oid < w.oid AND age(c.xmin) >= w.age)
+          ${seesStatistics ? `OR age(c.xmin) >= (${analysisAge})` : ""}
           OR i.indrelid IN (SELECT relid FROM tables WHERE scanned < ${before}))) AS old
     FROM pg_catalog.pg_stat_database WHERE datname = current_database()`;
 }
@@ -44,16 +52,17 @@ export const unusedIndexes: Check = async (examination, { unjudged }) => {
   const { gateway, server, thresholds } = examination;
   const candidates = await unscanned(examination);
   if (candidates.length === 0) return [];
-  const [history] = (await readRows(gateway, historySql(candidates.flatMap(withParts), thresholds.unusedDays))) as [
-    History,
-  ];
+  const sql = historySql(candidates.flatMap(withParts), thresholds.unusedDays, server);
+  const [history] = (await readRows(gateway, sql)) as [History];
   const obstacle = obstacleTo(examination, history);
   const old = new Set(obstacle ? [] : history.old);
-  const unused = candidates.filter((index) => withParts(index).every(({ oid }) => old.has(oid)));
-  if (unused.length < candidates.length) {
-    const count = candidates.length - unused.length;
-    const reason = obstacle ?? `nothing shows that they are ${amount(thresholds.unusedDays, "day")} old`;
-    unjudged(`${amount(count)} ${count === 1 ? "index has" : "indexes have"} had no scan, but ${reason}.`);
+  const isOld = (index: Index): boolean => withParts(index).every(({ oid }) => old.has(oid));
+  const [unused, doubted] = [candidates.filter(isOld), candidates.filter((index) => !isOld(index))];
+  if (doubted.length > 0) {
+    const unproved = `nothing shows that ${someOf(doubted.map(qualifiedName))} existed ${amount(thresholds.unusedDays, "day")} ago. If you know so, use --unused-days 0`;
+    unjudged(
+      `${amount(doubted.length)} ${doubted.length === 1 ? "index has" : "indexes have"} had no scan, but ${obstacle ?? unproved}.`,
+    );
   }
   return unused.map((index) => ({
     severity: "info",

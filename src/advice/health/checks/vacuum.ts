@@ -75,7 +75,7 @@ export const staleStatistics: Check = async (examination, omit) => {
       severity: "warning",
       object: qualifiedName(table),
       evidence: isStale(table)
-        ? `${amount(table.changed)} rows have changed since it was last analyzed; it now has about ${amount(table.live)}. ${lastTime("ANALYZE", table.analyzed)}`
+        ? `About ${amount(table.changed)} rows have changed since it was last analyzed, and it now has ${amount(table.live)}. ${lastTime("ANALYZE", table.analyzed)}`
         : `It has about ${amount(table.tuples)} rows, and no column statistics.`,
       why: "The planner chooses indexes and joins by these statistics, so wrong ones make slow plans.",
       fix: `ANALYZE ${qualifiedName(table)};`,
@@ -130,25 +130,42 @@ async function holdersOf({ activity, slots }: Examination): Promise<Holder[]> {
   return [...sessions, ...transactions, ...ofSlots].filter(({ age }) => age > 0).sort((a, b) => b.age - a.age);
 }
 
+interface Workers {
+  most: number;
+  /** The cost that they may run up together before each pause. */
+  budget: number;
+  pauseMs: number;
+}
+
 const WORKERS_SQL = `
   SELECT current_setting('autovacuum_max_workers')::int AS most,
-    coalesce(nullif(current_setting('autovacuum_vacuum_cost_limit')::int, -1), current_setting('vacuum_cost_limit')::int) AS budget`;
+    coalesce(nullif(current_setting('autovacuum_vacuum_cost_limit')::int, -1), current_setting('vacuum_cost_limit')::int) AS budget,
+    (SELECT setting::float8 FROM pg_catalog.pg_settings
+     WHERE name IN ('autovacuum_vacuum_cost_delay', 'vacuum_cost_delay') AND setting <> '-1' ORDER BY name LIMIT 1) AS "pauseMs"`;
+
+const DEFAULT_PAUSE_MS = 2;
+const MOST_BUDGET = 10_000;
 
 /** The workers share one budget of I/O, so more of them would be no faster. */
-async function busyWorkers({ gateway, activity, thresholds }: Examination, waiting: Table[]): Promise<Fault[]> {
+async function busyWorkers({ gateway, server, activity, thresholds }: Examination, waiting: Table[]): Promise<Fault[]> {
   const { length } = [...(await activity()).backends.values()].filter(
     ({ type, transactionSeconds }) =>
       type === "autovacuum worker" && (transactionSeconds ?? -1) >= thresholds.longSeconds,
   );
-  const [{ most, budget }] = (await readRows(gateway, WORKERS_SQL)) as [{ most: number; budget: number }];
-  if (length < most || budget >= 10_000) return [];
+  const [{ most, budget, pauseMs }] = (await readRows(gateway, WORKERS_SQL)) as [Workers];
+  const isSlow = pauseMs > DEFAULT_PAUSE_MS;
+  if (length < most || pauseMs === 0 || (budget >= MOST_BUDGET && !isSlow)) return [];
+  const delay = server.version < 160_000 ? " A worker keeps the old pace until it has finished its table." : "";
   return [
     {
       severity: "warning",
       object: "autovacuum_vacuum_cost_limit",
-      evidence: `${length} of ${amount(most, "autovacuum worker")} have been on one table for over ${duration(thresholds.longSeconds)}, at a cost limit of ${budget}. Overdue: ${someOf(waiting.map(qualifiedName))}.`,
-      why: "Autovacuum is throttled below the rate at which rows die. A higher limit lets it use more I/O.",
-      fix: alterSystem("autovacuum_vacuum_cost_limit", String(Math.min(10_000, Math.max(1000, 2 * budget)))),
+      evidence: `${length} of ${amount(most, "autovacuum worker")} have been on one table for over ${duration(thresholds.longSeconds)}, at a cost limit of ${budget} and a delay of ${pauseMs} ms. Overdue: ${someOf(waiting.map(qualifiedName))}.`,
+      why: `Autovacuum is throttled below the rate at which rows die. The fix lets it use more I/O.${delay}`,
+      fix: alterSystem({
+        autovacuum_vacuum_cost_limit: Math.min(MOST_BUDGET, Math.max(1000, 2 * budget)),
+        ...(isSlow && { autovacuum_vacuum_cost_delay: DEFAULT_PAUSE_MS }),
+      }),
     },
   ];
 }
