@@ -33,8 +33,9 @@ const PARTS = `
     'bound', pg_get_expr(p.relpartbound, p.oid), 'partitionKey', pg_get_partkeydef(p.oid),
     'pages', pg_relation_size(p.oid) / current_setting('block_size')::int, 'bytes', pg_total_relation_size(p.oid),
     'countedPages', p.relpages, 'countedRows', p.reltuples, 'visiblePages', p.relallvisible,
-    'isAnalyzed', coalesce(pg_stat_get_last_analyze_time(p.oid), pg_stat_get_last_autoanalyze_time(p.oid)) IS NOT NULL
-      OR EXISTS (SELECT FROM pg_catalog.pg_stats s WHERE s.schemaname = pn.nspname AND s.tablename = p.relname),
+    'isAnalyzed', CASE WHEN has_table_privilege(p.oid, 'SELECT') AND NOT row_security_active(p.oid)
+      THEN EXISTS (SELECT FROM pg_catalog.pg_stats s WHERE s.schemaname = pn.nspname AND s.tablename = p.relname)
+      ELSE p.reltuples > 0 END OR p.reltuples = 0 AND p.relpages > 0,
     'changed', pg_stat_get_mod_since_analyze(p.oid),
     'inserts', pg_stat_get_tuples_inserted(p.oid), 'updates', pg_stat_get_tuples_updated(p.oid),
     'indexes', (${INDEXES})

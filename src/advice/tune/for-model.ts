@@ -1,14 +1,6 @@
 import { withoutLiterals } from "../../sql/literals.js";
-import type { Plan } from "../plan/explain.js";
-import { type Block, describePlan, describeTuning } from "./describe.js";
+import { type Block, describeTuning } from "./describe.js";
 import type { Tuning } from "./tuning.js";
-
-const MOST_BLOCKS = 150;
-
-/** With `?` for each literal. A plan's conditions hold those of views and policies too. */
-export function planForModel(plan: Plan): string {
-  return textOf(describePlan(plan).slice(0, MOST_BLOCKS));
-}
 
 /** With `?` for each literal, even in the predicate of a partial index. */
 export function tuningForModel(tuning: Tuning): string {

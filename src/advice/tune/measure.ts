@@ -147,7 +147,7 @@ function announcement(extracts: Extract[], candidates: Candidate[]): string {
   const fractionOf = (table: unknown): number => extracts.find((extract) => extract.table === table)?.fraction ?? 1;
   const names = extracts.map(({ table, fraction }) => {
     const name = table.visible ? table.name : qualifiedName(table);
-    return fraction < 1 ? `a ${fraction < 0.01 ? "small" : percent(fraction)} sample of ${name}` : name;
+    return fraction < 1 ? `${fraction < 0.01 ? "a small sample" : percent(fraction)} of ${name}` : name;
   });
   const trials = size(sum(candidates.map(({ bytes, table }) => bytes * fractionOf(table))));
   return `To measure, pgtalk will copy ${size(copiedBytes(extracts))} to temporary tables (${someOf(names, 8)}), and try ${amount(candidates.length, "candidate")} there (about ${trials} more). Nothing is kept.`;

@@ -11,6 +11,8 @@ import type { Candidate, Pricer, Query } from "./pricing.js";
 const WORTH = 1.4;
 /** Of two that do as well, the smaller wins. */
 const FEE_FOR_SIZE = 0.15;
+/** Of two that do as well, a partial one wins, since most writes pass it by. */
+const REBATE_FOR_PARTIAL = 0.02;
 /** As much as making a query 150 times as fast, so that only an index which several depend on can outweigh it. */
 const FINE_FOR_SLOWING = 5;
 const MOST_ROUNDS = 3;
@@ -152,7 +154,8 @@ function feeOf({ table, keys, where, bytes }: Candidate, others: Candidate[]): n
       other.keys[0]?.text === keys[0]?.text &&
       (!other.where || !where || other.where === where),
   );
-  return Math.log(WORTH) * (overlaps ? 2 : 1) + FEE_FOR_SIZE * Math.min(1, bytes / table.bytes);
+  const upkeep = Math.log(WORTH) * (overlaps ? 2 : 1) - (where ? REBATE_FOR_PARTIAL : 0);
+  return upkeep + FEE_FOR_SIZE * Math.min(1, bytes / table.bytes);
 }
 
 /** The sets of indexes that a candidate might replace: all that share a column with it, each of them, or none. */

@@ -93,7 +93,10 @@ export class Statistics {
       const planned = (await rowsWhere(text)) / Math.max(1, await rowsWhere("true"));
       // It has no statistics for an expression, and only guesses at a pattern.
       const isKnown = !!key.column?.distinct && kind !== "pattern" && kind !== "contains";
-      const hasChanged = sum(table.parts.map(({ changed }) => changed)) > 0.1 * table.rows;
+      // The count of changes may have been lost, or not have arrived yet.
+      const hasChanged =
+        sum(table.parts.map(({ changed }) => changed)) > 0.1 * table.rows ||
+        table.pages > 1.1 * sum(table.parts.map(({ countedPages }) => countedPages));
       if (isKnown && !hasChanged) return { planned, actual: planned };
 
       const sql = `SELECT pg_catalog.json_build_array(count(*), count(*) FILTER (WHERE ${text})) FROM ${sampleOf(table).from}`;
@@ -104,7 +107,10 @@ export class Statistics {
       const isPolicy = table.hasRowSecurity && passed === seen;
       const sampled = Math.max(passed, 0.5) / Math.max(seen, isPolicy ? table.rows * sampleOf(table).fraction : 0);
       if (!isKnown) return { planned, actual: passed === 0 ? Math.min(planned, sampled) : sampled };
-      const isWrong = Math.abs(sampled - planned) > 0.1 && Math.max(sampled / planned, planned / sampled) > 5;
+      // Rows that lie together are easily missed by a sample of pages, but seldom met many times too often.
+      const isWrong =
+        (sampled > 10 * planned && sampled > 0.02 && passed >= 100) ||
+        (Math.abs(sampled - planned) > 0.1 && Math.max(sampled / planned, planned / sampled) > 5);
       if (isWrong) this.misjudged.add(table);
       return { planned, actual: isWrong ? sampled : planned };
     });

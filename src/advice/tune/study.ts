@@ -1,3 +1,4 @@
+import { SqlExecutionError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { PLAN } from "../../gateway/policy.js";
 import type { Sandbox } from "../../gateway/sandbox.js";
@@ -51,7 +52,7 @@ export async function study(gateway: Gateway, server: Server, entries: Entry[]):
       outcomes.push(read, ...(await foreignKeyLookups(gateway, read)));
     } catch (error) {
       if (!isStatementError(error)) throw error;
-      outcomes.push({ ...entry, error });
+      outcomes.push({ ...entry, error: error.code === "lock_timeout" ? lockedOut(error) : error });
     }
   }
   const reads = outcomes.filter((outcome) => "generic" in outcome);
@@ -96,6 +97,11 @@ export async function study(gateway: Gateway, server: Server, entries: Entry[]):
       ),
     };
   });
+}
+
+function lockedOut(cause: Error): Error {
+  const message = "A table of the statement is locked, so it cannot be planned now. Try again, or run pgtalk health.";
+  return new SqlExecutionError("lock_timeout", message, { sqlstate: "55P03", cause });
 }
 
 async function readOf(gateway: Gateway, entry: Entry & Pick<Subject, "cause">): Promise<Read> {

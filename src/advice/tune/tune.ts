@@ -172,11 +172,8 @@ function notesOn(
   const notes = untimed ? [`It was not measured, because ${untimed}.`] : [];
   if (outcome?.isSlower)
     return [...notes, "The advice makes this statement slower. It is given since others gain far more."];
-  if (outcome?.used.length) {
-    return hasStandIns
-      ? [...notes, "It was judged with typical values from the tables in place of its parameters."]
-      : notes;
-  }
+  if (hasStandIns) notes.push("It was judged with typical values from the tables in place of its parameters.");
+  if (outcome?.used.length) return notes;
   if (rewrites.length > 0 || query.accesses.some(({ table }) => stale.has(table))) return notes;
   const heavy = query.accesses.filter(({ table, spent }) => table.pages >= FEWEST_PAGES && spent > COST_FLOOR);
   if (heavy.length === 0)

@@ -3,7 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { explain } from "../../../src/advice/plan/explain.js";
-import { planForModel, tuningForModel } from "../../../src/advice/tune/for-model.js";
+import { tuningForModel } from "../../../src/advice/tune/for-model.js";
 import { tune } from "../../../src/advice/tune/tune.js";
 import { connect, gatewayFor } from "../../../src/gateway/database.js";
 import { newUser } from "../../cli/pgtalk.js";
@@ -100,6 +100,7 @@ function onEveryVersion(setUp: () => Promise<string>) {
       "WITH w AS (SELECT * FROM waiting) SELECT * FROM w ORDER BY placed_at LIMIT 5",
       ["orders (placed_at) WHERE status = 'pending'::text"],
     ],
+    ["SELECT * FROM waiting", ["orders (status) WHERE status = 'pending'::text"]],
     ["SELECT sum(total) FROM orders WHERE shop = $1", ["orders (shop) INCLUDE (total)"]],
     [
       "SELECT o.* FROM customers c JOIN orders o ON o.customer_id = c.id WHERE lower(email) = 'user5@example.com'",
@@ -214,7 +215,7 @@ describe.skipIf(lacksServer())("on the default server", () => {
   test("shows a model no literal of a statement, a view or a predicate", async () => {
     const sql = "SELECT * FROM waiting WHERE total <> 4242 ORDER BY placed_at LIMIT 5";
     const tuning = await tune(gateway(), `${sql}; SELECT 'x4242'::int`);
-    const text = planForModel(await explain(gateway(), sql)) + tuningForModel(tuning);
+    const text = tuningForModel(tuning);
     expect(text).toContain("(placed_at) WHERE status = ?::text");
     expect(text).not.toMatch(/4242|pending/);
   });
@@ -235,6 +236,21 @@ describe.skipIf(lacksServer())("on the default server", () => {
     await expect.poll(advice, { timeout: 20_000 }).toMatchObject([{ sql: "ANALYZE public.jobs;" }]);
     await direct(on.url, "ANALYZE jobs");
     expect(await advice()).toEqual([]);
+  });
+
+  test("advises ANALYZE for a new value and for a table analyzed while empty, and not for a load just before it", async () => {
+    const load = (table: string, state: string, rows = 9000) =>
+      `INSERT INTO ${table} SELECT ${state} FROM generate_series(1, ${rows}) n`;
+    await until(
+      `${["early", "loaded", "added"].map((name) => `CREATE TABLE ${name} (state int) WITH (autovacuum_enabled = off);`).join("")}
+      ANALYZE early; ${load("early", "n")}; CREATE INDEX ON early (state);
+      ${load("loaded", "n % 9")}; ${load("added", "n % 9")}; ANALYZE loaded, added;
+      ${load("added", "9", 600)}; ${load("added", "n % 9", 900)}`,
+      "DROP TABLE early, loaded, added",
+    );
+    const script = ["early", "loaded", "added"].map((name) => `SELECT * FROM ${name} WHERE state = 9;`).join("");
+    const { analyze } = await tune(gateway(), script);
+    expect(analyze.map(({ sql }) => sql)).toEqual(["ANALYZE public.added;", "ANALYZE public.early;"]);
   });
 
   test("uses HypoPG and pg_trgm where they are installed, and resets HypoPG", async () => {
