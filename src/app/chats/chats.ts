@@ -1,8 +1,8 @@
 import { fold } from "../../schema/words.js";
-import type { Turn } from "../../store/turn.js";
 import type { Caller } from "../caller.js";
 import { failureOfAsked, readLease } from "./lease.js";
 import { type Asked, type ChatRecord, ChatRecords, type SheetRecord, unknownChat } from "./records.js";
+import type { ChatTurn } from "./steps.js";
 
 const TURNS_A_PAGE = 100;
 
@@ -17,7 +17,7 @@ export interface ChatSummary {
 interface ShownChat {
   name: string;
   title: string;
-  turns: Turn[];
+  turns: ChatTurn[];
   /** How many turns come before these. */
   earlier: number;
   sheets: SheetRecord[];

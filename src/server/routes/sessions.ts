@@ -33,6 +33,9 @@ const Chat = z
         kind: z.enum(["question", "edit", "undo", "sql"]),
         question: z.string(),
         proposalId: z.string().optional().describe("Of an edit that was proposed."),
+        steps: z
+          .array(z.looseObject({ type: z.string() }))
+          .describe("Its events, less `text`, `usage` and `progress`."),
         ...Answer.shape,
       }),
     ),
@@ -74,8 +77,8 @@ export function sessionRoutes(api: Api): void {
     async ({ caller, params, query }, c) => {
       const { turns, sheets, ...chat } = await readChat(caller, params.name, query.through);
       const shown = turns.map((turn) => {
-        const { at, kind, question, proposalId } = turn;
-        return { at, kind, question, proposalId, ...answerOf(turn, c) };
+        const { at, kind, question, proposalId, steps = [] } = turn;
+        return { at, kind, question, proposalId, steps, ...answerOf(turn, c) };
       });
       return { ...chat, turns: shown, attachments: sheets.map(sheetOf) };
     },
