@@ -15,6 +15,14 @@ export const executablePath =
 /** For `describe.skipIf`. */
 export const lacksChromium = () => lacks(executablePath, "Chromium: put it on PATH, or set TEST_CHROMIUM");
 
+const DISABLED_FEATURES = [
+  // Each new profile would start a renderer for an address bar that nobody sees, which costs more than our page does.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,AimEnabled,LensOverlay",
+  // Chromium reads only the last such flag, so Playwright's own that keep it offline and predictable are repeated.
+  "MediaRouter,OptimizationHints,NetworkTimeServiceQuerying,PreconnectToSearch,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable",
+  "PaintHolding,DestroyProfileOnBrowserClose,AvoidUnnecessaryBeforeUnloadCheckSync,AvoidCorsURLLoaderRestartOnRedirect",
+];
+
 interface OpenOptions extends BrowserContextOptions {
   /** Origins other than the address's own that the page may reach, such as a login provider's. */
   origins?: string[];
@@ -28,7 +36,7 @@ interface OpenOptions extends BrowserContextOptions {
 export function useBrowser() {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath });
+    browser = await chromium.launch({ executablePath, args: [`--disable-features=${DISABLED_FEATURES}`] });
   });
   afterAll(() => browser?.close());
 
