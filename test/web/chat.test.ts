@@ -109,8 +109,13 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await button(page, "Run").click();
     await page.locator(".query").getByText("9007199254740993").waitFor();
 
+    expect(await page.locator(".query-time").textContent()).toMatch(/^[\d.]+ m?s$/);
+
+    const steps = await page.getByRole("list", { name: "Steps" }).textContent();
     await page.reload();
     await page.locator(".query").getByText("9007199254740993").waitFor();
+    await page.getByText(/^\d steps$/).click();
+    expect(await page.getByRole("list", { name: "Steps" }).textContent()).toBe(steps);
     expect(await page.getByRole("article").count()).toBe(2);
     expect(await page.locator(".cm-content").textContent()).toBe("SELECT 9007199254740993 AS big");
     await screenshots(page, "sql");
@@ -252,8 +257,13 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await button(page, "Preview it as a change").click();
     await button(page, "Apply…").waitFor();
     await page.getByRole("radio", { name: "Change" }).click();
-    replies.push({ sql: "UPDATE customers SET country = 'Peru' WHERE id = 2" }, "It moves.");
-    await page.locator("textarea:focus").fill("Move customer 2 to Peru");
+    replies.push("Which one?", "Which one?");
+    await page.locator("textarea:focus").fill("Move a customer to Peru");
+    await page.keyboard.press("Enter");
+    await sees(page, "The model asks: Which one?");
+    expect(await page.getByRole("alert").count()).toBe(0);
+    replies.splice(0, Infinity, { sql: "UPDATE customers SET country = 'Peru' WHERE id = 2" }, "It moves.");
+    await page.locator("textarea:focus").fill("Customer 2");
     await page.keyboard.press("Enter");
     await button(page, "Apply…").nth(1).waitFor();
     await page.reload();
@@ -266,7 +276,7 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
 
   test("on a phone and by keyboard, chats are searched, opened, renamed and deleted", async () => {
     for (let turn = 1; turn <= 12; turn++)
-      await server.post("/api/sql", { sql: `SELECT ${turn} AS walrus`, session: "long" });
+      await server.post("/api/sql", { sql: `SELECT ${turn} AS walrus, 0 AS zero`, session: "long" });
     await server.post("/api/sql", { sql: "SELECT 1 AS other", session: "short" });
     const page = await open(server.link, { viewport: PHONE });
     await box(page).waitFor();
@@ -277,7 +287,14 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await look(page, "drawer");
     await page.keyboard.insertText("walrus");
     await chats.nth(1).waitFor({ state: "detached" });
+    const drawn = new Set<string>();
+    page.on(
+      "request",
+      (sent) => sent.url().endsWith("/api/charts") && drawn.add(sent.postDataJSON().result.cells[0][0]),
+    );
     await chats.press("Enter");
+    await expect.poll(() => drawn.has("12"), { timeout: 30_000 }).toBe(true);
+    expect(drawn.has("3")).toBe(false);
     await button(page, "Show earlier (2)").click();
     await sees(page, "SELECT 2 AS walrus");
     expect(await page.getByRole("article").count()).toBe(12);
@@ -302,7 +319,7 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await screenshots(page, "not-found");
   });
 
-  test("the theme is remembered, shortcuts are listed, and a chunk that an upgrade removed asks for a reload", async () => {
+  test("the theme is remembered, shortcuts are listed, a chunk that an upgrade removed asks for a reload, and tabs keep in step", async () => {
     await server.post("/api/sql", { sql: COUNT, session: "upgraded" });
     const page = await open(`${server.url}/chats/upgraded#token=${server.token}`);
     await page.locator(".account").click();
@@ -328,5 +345,11 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
     await page.locator("main:focus").waitFor();
     await page.goBack();
     await sees(page, "1 row");
+
+    const other = await page.context().newPage();
+    await other.goto(page.url());
+    replies.push("Yes, from here too.");
+    await ask(other, "Does it work from two tabs?");
+    await sees(page, "Yes, from here too.");
   });
 });

@@ -32,6 +32,7 @@ describe.skipIf(lacksChromium() || lacksCluster())("the edits page", () => {
 
     const lead = await pageOf("lead", "/edits");
     await lead.getByRole("link", { name: /Edits 1 waiting/ }).waitFor();
+    await lead.getByText("If applied: 1 row updated in orders").waitFor();
     await screenshots(lead, "edits-waiting");
     await lead.getByRole("link", { name: "Cancel order 3" }).click();
     const changed = lead.getByRole("group", { name: "Change 1 row in orders" });
@@ -42,6 +43,7 @@ describe.skipIf(lacksChromium() || lacksCluster())("the edits page", () => {
     await lead.getByRole("group", { name: "Delete 2 rows from holds" }).waitFor();
     await expectAccessible(lead);
     await press(lead, "Apply…");
+    expect(await lead.getByRole("dialog").textContent()).toContain("It deletes 2 rows and changes 1 row, in 2 tables");
     await screenshots(lead, "edits-confirm");
     expect(await state()).toBe("open");
     await press(lead.getByRole("dialog"), "Apply");
@@ -55,6 +57,9 @@ describe.skipIf(lacksChromium() || lacksCluster())("the edits page", () => {
     await lead.getByText("You asked for this undo, so someone else must carry it out.").waitFor();
     expect(await state()).toBe("canceled");
 
+    // The author's page, left open, learns of it when they come back to the tab.
+    await support.evaluate("dispatchEvent(new Event('focus'))");
+    await support.getByRole("link", { name: "History and undo" }).waitFor();
     await support.setViewportSize(PHONE);
     await support.getByRole("main").getByRole("link", { name: "Edits" }).click();
     await support.getByText("Undo requested by").waitFor();

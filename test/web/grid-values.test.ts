@@ -2,6 +2,7 @@ import { parse as parseCsv } from "csv-parse/sync";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { arrayOf, quoteText } from "../../src/sql/quote.js";
+import { blocksOf } from "../../web/grid/blocks.js";
 import { clippingOf } from "../../web/grid/clipping.js";
 import { indentJson, isJson } from "../../web/grid/json.js";
 import { piecesOf, startOf } from "../../web/grid/marks.js";
@@ -153,4 +154,18 @@ test.each([
   const stroke = { key, shift: keys.includes("shift"), command: keys.includes("command") };
   const selection = afterKey(only({ row: 5, column: 2 }), stroke, { row: 9, column: 3 }, 8);
   expect(boundsOf(selection)).toEqual({ top, bottom, left, right });
+});
+
+test("a long text is cut after a line, else after a word, and never within a character", () => {
+  for (const [unit, end] of [
+    ["a few words\n", "\n"],
+    ["word ", " "],
+    ["x😀😀", /x|😀/u],
+  ] as const) {
+    const text = unit.repeat(9000);
+    const blocks = blocksOf(text);
+    expect(blocks.join("")).toBe(text);
+    expect(blocks.length).toBeGreaterThan(3);
+    for (const block of blocks) expect([...block].at(-1)).toMatch(end);
+  }
 });

@@ -31,10 +31,9 @@ describe.skipIf(missing)("the login page", () => {
       await page.getByLabel("Password").fill(password);
       await page.keyboard.press("Enter");
     }
-    async function sendWithEndedLogin() {
-      await box(page).focus();
+    async function withEndedLogin(act: () => Promise<void>) {
       await (await logIn(server, "support")).post("/api/logout", { everywhere: true });
-      await page.keyboard.press("Enter");
+      await act();
       await page.getByRole("heading", { name: "Sign in again" }).waitFor();
     }
 
@@ -43,12 +42,22 @@ describe.skipIf(missing)("the login page", () => {
     await look(page, "login-password");
     await signIn("support");
     await box(page).fill("Which orders are late?");
-    await sendWithEndedLogin();
+    await withEndedLogin(() => box(page).press("Enter"));
     await screenshots(page, "login-expired");
     await signIn("support");
     expect(await box(page).inputValue()).toBe("Which orders are late?");
-    await sendWithEndedLogin();
+
+    await page.getByRole("link", { name: "Reports" }).click();
+    await page.getByRole("link", { name: "New report" }).click();
+    const description = page.getByLabel("Description");
+    await description.fill("For the weekly call");
+    await withEndedLogin(() => page.getByLabel("Search chats").fill("late"));
+    await signIn("support");
+    expect(await description.inputValue()).toBe("For the weekly call");
+    await withEndedLogin(() => page.getByLabel("Search chats").fill("late"));
     await signIn("analyst");
+    expect(await description.inputValue()).toBe("");
+    await page.getByRole("link", { name: "New chat" }).click();
     expect(await box(page).inputValue()).toBe("");
 
     const token: string = await page.evaluate("localStorage['pgtalk.token']");

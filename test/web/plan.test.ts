@@ -20,7 +20,7 @@ describe.skipIf(lacksServer() || lacksChromium())("the plan of a query", () => {
     const sql = 'SELECT name, count(*) FROM orders JOIN shops s ON s.id = shop WHERE "<b>" = 7 GROUP BY 1 ORDER BY 2';
     await server.post("/api/sql", { sql, session: "slow" });
     const page = await open(`${server.url}/chats/slow#token=${server.token}`);
-    await page.getByRole("button", { name: "Why is this slow?" }).click();
+    await page.getByRole("button", { name: "Query plan" }).click();
     const region = (name: string) => page.getByRole("region", { name });
     await region("What would help").getByText("Not measured").waitFor();
     expect(await region("Summary").innerText()).toMatch(/Estimated.*reading all of orders.*chosen by <b>/s);

@@ -97,6 +97,10 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     await press(page, "ArrowDown", "Control+c");
     await page.evaluate("delete navigator.clipboard");
     expect(await clipboard(page)).toBe("9007199254740993");
+
+    await run(page, "SELECT repeat('long ', 21000) || 'end' AS essay FROM samples LIMIT 2");
+    await cell(page, 1, 1).dblclick();
+    await soon(() => page.getByRole("dialog").locator("pre").textContent()).toBe(`${"long ".repeat(21000)}end`);
   });
 
   test("10,000 rows by 200 columns keep the DOM small, and the right cells in sight", async () => {
@@ -184,7 +188,7 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(PHONE.width);
   });
 
-  test("the editor completes quoted names, marks an error, and lets the focus go", async () => {
+  test("the editor completes quoted names, marks an error, lets the focus go, and says why a write is not run", async () => {
     const page = await openEditor();
     const pick = (name: RegExp) => page.getByRole("option", { name }).click();
     await editor(page).pressSequentially('TABLE "Li');
@@ -212,5 +216,10 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("results a
     await page.locator(".cm-error").waitFor({ state: "detached" });
     await press(page, "Tab");
     expect(await page.locator(".sql-editor:focus-within").count()).toBe(0);
+
+    await editor(page).fill("DELETE FROM samples");
+    await editor(page).press("Control+Enter");
+    await page.getByText("can allow changes with --allow-edits").waitFor();
+    expect(await button(page, "Run again").count()).toBe(0);
   });
 });

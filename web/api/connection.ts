@@ -15,16 +15,16 @@ export function reportLost(): void {
 }
 
 /** Resolves once the server answers again, or `signal` aborts. */
-export function whenConnected(signal: AbortSignal): Promise<void> {
+export function whenConnected(signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {
-    if (connected.value || signal.aborted) return resolve();
+    if (connected.value || signal?.aborted) return resolve();
     const done = (): void => {
       unsubscribe();
-      signal.removeEventListener("abort", done);
+      signal?.removeEventListener("abort", done);
       resolve();
     };
     const unsubscribe = connected.subscribe(done);
-    signal.addEventListener("abort", done);
+    signal?.addEventListener("abort", done);
   });
 }
 

@@ -1,8 +1,24 @@
 import { send } from "../api/client.js";
 import { Store } from "../store.js";
 
-/** The last chat that this page has added to, renamed or deleted. The list and the open chat follow it. */
-export const lastChange = new Store<{ name: string; title?: string } | undefined>(undefined);
+interface ChatChange {
+  name: string;
+  title?: string;
+  inOtherTab?: boolean;
+}
+
+/** The last chat that this browser has added to, renamed or deleted. The list and the open chat follow it. */
+export const lastChange = new Store<ChatChange | undefined>(undefined);
+
+const tabs = new BroadcastChannel("pgtalk.chats");
+tabs.onmessage = ({ data }: MessageEvent<ChatChange>) => {
+  lastChange.value = { ...data, inOtherTab: true };
+};
+
+export function announceChange(change: ChatChange): void {
+  lastChange.value = change;
+  tabs.postMessage(change);
+}
 
 export const chatAddress = (name: string): string => `/chats/${encodeURIComponent(name)}`;
 export const chatRoute = (name: string): string => `/api/sessions/${encodeURIComponent(name)}`;
@@ -13,10 +29,10 @@ export function newChatName(): string {
 
 export async function renameChat(name: string, title: string): Promise<void> {
   await send("PATCH", chatRoute(name), { title });
-  lastChange.value = { name, title };
+  announceChange({ name, title });
 }
 
 export async function deleteChat(name: string): Promise<void> {
   await send("DELETE", chatRoute(name));
-  lastChange.value = { name };
+  announceChange({ name });
 }

@@ -1,3 +1,4 @@
+import type { AgentEvent } from "../../src/agent/events.js";
 import type { Rows } from "../../src/gateway/rows.js";
 import type { AsText } from "../../src/server/result.js";
 import type { StreamedEvent } from "../../src/server/routes/ask.js";
@@ -6,13 +7,13 @@ import { ApiError, get, hasCode, jsonRequest, offline, post, request, send } fro
 import { whenConnected } from "../api/connection.js";
 import { events } from "../api/events.js";
 import { Store } from "../store.js";
-import { chatRoute, lastChange } from "./changes.js";
+import { announceChange, chatRoute } from "./changes.js";
 import { advance, STARTED } from "./progress.js";
 import type { Pending, Prompt, Turn } from "./turn.js";
 
 const STREAM = "text/event-stream";
 
-type Answer = Omit<Turn, "kind" | "question">;
+type Answer = Omit<Turn, "kind" | "question" | "progress">;
 
 const NO_ANSWER: Answer = { answer: "", queries: [], results: [], warnings: [] };
 
@@ -55,7 +56,7 @@ export class Chat extends Store<ChatState> {
   /** The server now holds more of this chat. */
   saved(changes: Partial<ChatState> = {}): void {
     this.change({ exists: true, ...changes });
-    lastChange.value = { name: this.name };
+    announceChange({ name: this.name });
   }
 
   close(): void {
@@ -68,9 +69,16 @@ export class Chat extends Store<ChatState> {
     await this.#untilReached(() => this.#catchUp());
   }
 
+  /** Takes in what another tab has done to this chat. */
+  async refresh(): Promise<void> {
+    if (this.busy || !this.value.loaded) return;
+    this.change({ pending: undefined });
+    await this.open();
+  }
+
   async loadEarlier(): Promise<void> {
     const saved = await get<AsText<SavedChat>>(`${chatRoute(this.name)}?through=${this.value.earlier}`);
-    this.change({ turns: [...saved.turns, ...this.value.turns], earlier: saved.earlier });
+    this.change({ turns: [...saved.turns.map(turnOf), ...this.value.turns], earlier: saved.earlier });
   }
 
   async send(prompt: Prompt): Promise<void> {
@@ -125,10 +133,13 @@ export class Chat extends Store<ChatState> {
     const saved = await get<AsText<SavedChat>>(chatRoute(this.name), signal).catch((error) => {
       throw !exists && hasCode(error, "unknown_session") ? notReceived() : error;
     });
-    // Turns that are on the page stay as they are, with their steps and whatever was opened or sorted.
+    // The person has sent something meanwhile, which what was read knows nothing of.
+    if (!sent && this.value.pending) return;
+    if (this.value.turns !== shown) return this.#catchUp();
+    // Turns that are on the page stay as they are, with whatever was opened or sorted.
     const turns = saved.turns.map((turn, at) => {
       const known = shown[saved.earlier + at - earlier];
-      return known?.question === turn.question ? known : turn;
+      return known?.question === turn.question ? known : turnOf(turn);
     });
     const hasGrown = saved.earlier + turns.length > earlier + shown.length;
     if (sent && !hasGrown && saved.pending?.question !== sent.text) throw notReceived();
@@ -169,12 +180,18 @@ export class Chat extends Store<ChatState> {
     const session = this.name;
     try {
       if (kind === "sql") {
+        const start = performance.now();
         const rows = await post<Rows>("/api/sql", { sql: text, session, large: true }, signal);
-        return this.#finish({ ...NO_ANSWER, queries: [text], results: [rows] });
+        return this.#finish({ ...NO_ANSWER, queries: [text], results: [rows], tookMs: performance.now() - start });
       }
       const body = kind === "change" ? { instruction: text, session } : { sql: text, session };
       await this.#read(await request("/api/proposals", jsonRequest("POST", body, signal, STREAM)), signal);
     } catch (error) {
+      // No rows matched, or the model has a question. The server has stored that as a turn, which can be replied to.
+      if (hasCode(error, "no_changes")) {
+        const [answer = "", ...notes] = (error as Error).message.split("\n");
+        return this.#finish({ ...NO_ANSWER, answer, warnings: notes.length > 0 ? [notes.join("\n")] : [] });
+      }
       this.#fail(
         signal.aborted ? new ApiError(0, { name: "Stopped", code: "stopped", message: "" }) : (error as Error),
       );
@@ -202,6 +219,10 @@ export class Chat extends Store<ChatState> {
   #endAnswer(): Promise<void> {
     return send("DELETE", `${chatRoute(this.name)}/answer`);
   }
+}
+
+function turnOf({ steps, ...turn }: AsText<SavedChat>["turns"][number]): Turn {
+  return { ...turn, progress: (steps as AgentEvent[]).reduce(advance, STARTED) };
 }
 
 function notReceived(): ApiError {

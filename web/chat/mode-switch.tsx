@@ -3,10 +3,16 @@ import { useId } from "preact/hooks";
 import { MODIFIER } from "../shell/shortcuts.js";
 import { Icon, type IconName } from "../ui/icon.js";
 import type { Mode } from "./draft.js";
+import { TOUCH } from "./words-box.js";
 
 export const MODES: Record<Mode, { label: string; icon: IconName; verb: string; hint: string }> = {
   question: { label: "Ask", icon: "chat", verb: "Send", hint: "Questions only read. They never change your data." },
-  sql: { label: "SQL", icon: "code", verb: "Run", hint: `${MODIFIER}+Enter runs it, read-only and with no model.` },
+  sql: {
+    label: "SQL",
+    icon: "code",
+    verb: "Run",
+    hint: `${TOUCH.matches ? "It runs" : `${MODIFIER}+Enter runs it`} as typed, read-only and with no model.`,
+  },
   change: {
     label: "Change",
     icon: "edit",

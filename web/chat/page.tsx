@@ -7,7 +7,7 @@ import { useMe } from "../me.js";
 import type { PageProps } from "../pages.js";
 import { navigate, useAddress } from "../router.js";
 import { useStore } from "../store.js";
-import { LinkButton } from "../ui/button.js";
+import { NotFound } from "../ui/not-found.js";
 import { Page, useTitle } from "../ui/page.js";
 import { Empty, Failure, Loading } from "../ui/states.js";
 import { chatAddress, lastChange, newChatName } from "./changes.js";
@@ -41,8 +41,10 @@ function ChatView({ chat, isNew }: { chat: Chat; isNew: boolean }): VNode {
   useEffect(() => {
     if (!loaded) chat.open();
     const unsubscribe = lastChange.subscribe(() => {
-      const { name, title } = lastChange.value ?? {};
-      if (name === chat.name && title) chat.change({ title });
+      const { name, title, inOtherTab } = lastChange.value ?? {};
+      if (name !== chat.name) return;
+      if (title) chat.change({ title });
+      else if (inOtherTab) chat.refresh();
     });
     return () => {
       unsubscribe();
@@ -53,25 +55,17 @@ function ChatView({ chat, isNew }: { chat: Chat; isNew: boolean }): VNode {
     if (exists && isNew) navigate(chatAddress(chat.name), { replace: true });
   }, [exists]);
 
-  if (loaded) return <Conversation chat={chat} title={savedTitle || (turns[0]?.question ?? pending?.text)} />;
   if (hasCode(failure, "unknown_session", "invalid_session")) {
     return (
-      <Page title="Chat not found">
-        <Empty
-          icon="chat"
-          title="This chat is not among yours"
-          action={
-            <LinkButton href="/" variant="primary">
-              Start a chat
-            </LinkButton>
-          }
-        >
+      <Page title="Chat">
+        <NotFound icon="chat" title="This chat is not among yours">
           It may have been deleted. Chats are private, so a link to someone else's does not open. To share an answer,
           save it as a report.
-        </Empty>
+        </NotFound>
       </Page>
     );
   }
+  if (loaded) return <Conversation chat={chat} title={savedTitle || (turns[0]?.question ?? pending?.text)} />;
   if (!failure)
     return (
       <>

@@ -2,23 +2,22 @@ import type { VNode } from "preact";
 import { ApiError, hasCode } from "../api/client.js";
 import { connected } from "../api/connection.js";
 import { useMe } from "../me.js";
+import { PlanButton } from "../plan/plan-button.js";
 import { useStore } from "../store.js";
 import { Button } from "../ui/button.js";
-import { Notice } from "../ui/notice.js";
+import { Notes, Notice } from "../ui/notice.js";
 import { Failure } from "../ui/states.js";
 import { Markdown } from "./markdown.js";
-import { PlanButton } from "./plan-button.js";
 import type { Progress } from "./progress.js";
 import { LiveSteps, PastSteps } from "./steps.js";
 import type { Pending, Prompt } from "./turn.js";
-import { Asked, Notes } from "./turn-view.js";
+import { Asked } from "./turn-view.js";
 
 /** By an error's code, or else its class: what it means to someone who did not set pgtalk up. */
 const EXPLANATIONS: Record<string, { title: string; advice?: string }> = {
   answer_lost: { title: "This answer was interrupted" },
   not_received: { title: "This question was not sent" },
   statement_timeout: { title: "This took too long, and was stopped" },
-  no_changes: { title: "Nothing would change" },
   offline: { title: "The connection was lost" },
   session_busy: { title: "This chat is busy in another tab" },
   too_many_questions: { title: "pgtalk is busy" },
@@ -102,7 +101,7 @@ function Ended({ pending, session, error, onSend, onEdit }: PendingViewProps & {
           Preview it as a change
         </Button>
       ) : (
-        !isWrite && (
+        !(isSql && error.name === "SqlSafetyError") && (
           <Button size="small" icon="refresh" onClick={() => onSend({ kind, text })}>
             {isSql ? "Run again" : "Ask again"}
           </Button>
@@ -111,7 +110,7 @@ function Ended({ pending, session, error, onSend, onEdit }: PendingViewProps & {
       <Button size="small" icon="edit" onClick={() => onEdit({ kind, text })}>
         {isSql ? "Edit SQL" : "Reword"}
       </Button>
-      {slow && <PlanButton size="small" sql={slow} session={session} />}
+      {slow && <PlanButton size="small" sql={slow} session={session} label="Why is this slow?" />}
     </>
   );
   if (hasCode(error, "stopped"))

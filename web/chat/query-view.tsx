@@ -1,10 +1,10 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Rows } from "../../src/gateway/rows.js";
+import { PlanButton } from "../plan/plan-button.js";
 import { Button } from "../ui/button.js";
 import { lazy } from "../ui/lazy.js";
 import { SqlBlock } from "../ui/sql-block.js";
-import { PlanButton } from "./plan-button.js";
 
 const ResultView = lazy(() => import("../grid/result-view.js").then((module) => module.ResultView));
 const SaveReportDialog = lazy(
@@ -18,13 +18,14 @@ interface QueryViewProps {
   /** Absent when the person typed the statement, which is then in sight already. */
   question?: string;
   session: string;
+  tookMs?: number;
   onEdit: (sql: string) => void;
 }
 
 const reveal = (element: HTMLElement | null): void => element?.scrollIntoView({ block: "nearest" });
 
 /** The rows of one statement, and what can be done with it. */
-export function QueryView({ sql, result, question, session, onEdit }: QueryViewProps): VNode {
+export function QueryView({ sql, result, question, session, tookMs, onEdit }: QueryViewProps): VNode {
   const [showsSql, setShowsSql] = useState(false);
   const [saving, setSaving] = useState(false);
   const look = { variant: "ghost", size: "small" } as const;
@@ -43,7 +44,12 @@ export function QueryView({ sql, result, question, session, onEdit }: QueryViewP
         <Button {...look} icon="report" onClick={() => setSaving(true)}>
           Save as report
         </Button>
-        <PlanButton {...look} sql={sql} session={session} />
+        <PlanButton {...look} label="Query plan" sql={sql} session={session} />
+        {tookMs !== undefined && (
+          <span class="query-time small muted" title="From sending it to having the rows, the network included">
+            {tookMs < 1000 ? `${Math.round(tookMs)} ms` : `${(tookMs / 1000).toFixed(1)} s`}
+          </span>
+        )}
       </div>
       {showsSql && (
         <div ref={reveal}>

@@ -6,8 +6,8 @@ import { Button, IconButton } from "../ui/button.js";
 import { Dialog } from "../ui/dialog.js";
 import { counted } from "../ui/format.js";
 import { Icon } from "../ui/icon.js";
+import { Notes } from "../ui/notice.js";
 import { Failure } from "../ui/states.js";
-import { Notes } from "./turn-view.js";
 import type { Sheets } from "./use-sheets.js";
 
 /** The sheets of a chat, each of which opens to show how it was read. */

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { Disclosure } from "../ui/disclosure.js";
 import { counted } from "../ui/format.js";
-import { Icon } from "../ui/icon.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import type { Progress, Step } from "./progress.js";
 
@@ -12,17 +11,12 @@ export function LiveSteps({ steps }: Progress): VNode | null {
 
 /** Afterwards they fold away. */
 export function PastSteps({ steps, model }: Progress): VNode | null {
-  const [open, setOpen] = useState(false);
   if (steps.length === 0) return null;
   return (
-    <details class="steps-past" onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
-      <summary>
-        <Icon name="chevron-right" size={14} />
-        {counted(steps.length, "step")}
-      </summary>
-      {open && <StepList steps={steps} />}
-      {open && model && <p class="muted small">Model: {model}</p>}
-    </details>
+    <Disclosure label={counted(steps.length, "step")}>
+      <StepList steps={steps} />
+      {model && <p class="muted small">Model: {model}</p>}
+    </Disclosure>
   );
 }
 

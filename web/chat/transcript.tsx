@@ -93,8 +93,9 @@ function useAnnouncements(chat: Chat): void {
 }
 
 /** The counts, which say what to look for. Reading the rest is left to the person's own pace. */
-function summaryOf({ results, warnings, proposalId }: Turn): string {
+function summaryOf({ kind, answer, results, warnings, proposalId }: Turn): string {
   if (proposalId) return "The preview of the change is ready.";
+  if (kind === "edit") return answer;
   const rows = results.slice(-1).map(({ cells }) => counted(cells.length, "row"));
   const counts = [...rows, ...(warnings.length > 0 ? [counted(warnings.length, "warning")] : [])];
   return `The answer is ready${counts.length > 0 ? `, with ${counts.join(" and ")}` : ""}.`;

@@ -2,9 +2,8 @@ import "./turn.css";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Badge } from "../ui/badge.js";
-
 import { lazy } from "../ui/lazy.js";
-import { Notice } from "../ui/notice.js";
+import { Notes } from "../ui/notice.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { Tabs } from "../ui/tabs.js";
 import { Markdown } from "./markdown.js";
@@ -25,15 +24,19 @@ export function TurnView({ turn, session, onEditSql }: TurnViewProps): VNode {
   return (
     <article class="turn">
       <Asked text={question} isSql={kind === "sql"} isChange={kind === "edit"} />
-      {progress && <PastSteps {...progress} />}
-      <Notes tone="info" notes={progress?.notices ?? []} />
+      <PastSteps {...progress} />
+      <Notes tone="info" notes={progress.notices} />
       {proposalId ? (
         // The card tells how the proposal stands now, and the turn only how it stood then.
         <ProposalCard id={proposalId} />
       ) : (
         <>
           {answer && <Markdown text={answer} results={results} />}
-          <Notes tone="warning" title="Check before you rely on this" notes={warnings} />
+          {kind === "edit" ? (
+            <Notes tone="info" notes={warnings} />
+          ) : (
+            <Notes tone="warning" title="Check before you rely on this" notes={warnings} />
+          )}
           <Queries {...{ turn, session, onEditSql }} />
         </>
       )}
@@ -63,31 +66,15 @@ export function Asked({ text, isSql, isChange }: { text: string; isSql: boolean;
   );
 }
 
-export function Notes({ notes, ...look }: { tone: "info" | "warning"; title?: string; notes: string[] }): VNode | null {
-  if (notes.length === 0) return null;
-  return (
-    <Notice {...look}>
-      {notes.length === 1 ? (
-        notes[0]
-      ) : (
-        <ul>
-          {notes.map((note) => (
-            <li key={note}>{note}</li>
-          ))}
-        </ul>
-      )}
-    </Notice>
-  );
-}
-
 /** The answer rests on the last query, so that one shows first. */
-function Queries({ turn: { kind, question, queries, results }, session, onEditSql }: TurnViewProps): VNode | null {
+function Queries({ turn, session, onEditSql }: TurnViewProps): VNode | null {
+  const { kind, question, queries, results, tookMs } = turn;
   const last = results.length - 1;
   const [at, setAt] = useState(last);
   const [sql, result] = [queries[at], results[at]];
   if (sql === undefined || !result) return null;
   const asked = kind === "sql" ? undefined : question;
-  const view = <QueryView key={at} sql={sql} result={result} question={asked} session={session} onEdit={onEditSql} />;
+  const view = <QueryView key={at} {...{ sql, result, session, tookMs }} question={asked} onEdit={onEditSql} />;
   if (last === 0) return view;
   const tabs = results.map((_, index) => ({ id: String(index), label: `Query ${index + 1}` }));
   return (

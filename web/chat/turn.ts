@@ -16,8 +16,10 @@ export interface Turn {
   results: Rows[];
   warnings: string[];
   proposalId?: string;
-  /** How it was reached. Only a page that saw it happen has this, since steps are not stored. */
-  progress?: Progress;
+  /** How it was reached. */
+  progress: Progress;
+  /** For the person's own SQL, from sending it to having its rows. It is not stored. */
+  tookMs?: number;
 }
 
 /** The exchange that is under way, or that ended with an error. */

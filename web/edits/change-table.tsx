@@ -39,7 +39,7 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
           {changed.length > 0 && <span class="muted">: {changed.join(", ")}</span>}
         </span>
         {telling.length < all.length && (
-          <button type="button" class="diff-link" aria-expanded={isWide} onClick={() => setWide(!isWide)}>
+          <button type="button" class="button-text" aria-expanded={isWide} onClick={() => setWide(!isWide)}>
             {isWide ? "Fewer columns" : "All columns"}
           </button>
         )}
@@ -61,7 +61,7 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
               {rows.slice(0, most).map((row, at) => (
                 <tr key={at}>
                   {columns.map((column) => (
-                    <td key={column}>
+                    <td key={column} data-column={column}>
                       <div class="diff-value">{cellOf(row, column)}</div>
                     </td>
                   ))}
@@ -73,7 +73,7 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
       )}
       <div class="diff-foot small muted">
         {rows.length > most && (
-          <button type="button" class="diff-link" onClick={() => setMost(most + MORE_ROWS)}>
+          <button type="button" class="button-text" onClick={() => setMost(most + MORE_ROWS)}>
             Show {Math.min(MORE_ROWS, rows.length - most)} more
           </button>
         )}

@@ -2,7 +2,7 @@ import "./diff.css";
 import type { VNode } from "preact";
 import type { Change } from "../../src/server/edit-replies.js";
 import { counted } from "../ui/format.js";
-import { Notice } from "../ui/notice.js";
+import { Notes } from "../ui/notice.js";
 import { ChangeTable } from "./change-table.js";
 
 const SIDE_EFFECTS = [
@@ -47,22 +47,20 @@ export function Diff({ changes, isDone = false }: { changes: Change[]; isDone?: 
   );
 }
 
-/** "7 rows in 3 tables". */
-export function extentOf(changes: Change[]): string {
+const VERBS = { delete: "deletes", update: "changes", insert: "adds" } as const;
+
+/** "deletes 6 rows and adds 1 row, in 3 tables". A deletion comes first, and is never called a change. */
+export function effectOf(changes: Change[]): string {
   const tables = [...new Set(changes.map(({ table }) => table))];
-  const rows = changes.reduce((sum, { count }) => sum + count, 0);
-  return `${counted(rows, "row")} in ${tables.length === 1 ? tables[0] : counted(tables.length, "table")}`;
+  const deeds = Object.entries(VERBS).flatMap(([kind, verb]) => {
+    const rows = changes.reduce((sum, { operation, count }) => sum + (operation === kind ? count : 0), 0);
+    return rows > 0 ? [`${verb} ${counted(rows, "row")}`] : [];
+  });
+  if (deeds.length === 0) return "changes no rows";
+  const place = tables.length === 1 ? tables[0] : counted(tables.length, "table");
+  return `${new Intl.ListFormat("en-GB").format(deeds)}${deeds.length > 1 ? "," : ""} in ${place}`;
 }
 
 export function Warnings({ warnings, title = "Good to know" }: { warnings: string[]; title?: string }): VNode | null {
-  if (warnings.length === 0) return null;
-  return (
-    <Notice tone="warning" title={title}>
-      <ul class="diff-warnings">
-        {warnings.map((warning) => (
-          <li key={warning}>{warning}</li>
-        ))}
-      </ul>
-    </Notice>
-  );
+  return <Notes tone="warning" title={title} notes={warnings} />;
 }

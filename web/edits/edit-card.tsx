@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { Edit, Undone, UndoPreview, UndoScript } from "../../src/server/edit-replies.js";
-import { get, post, send } from "../api/client.js";
+import { get, hasCode, post, send } from "../api/client.js";
 import { useMe } from "../me.js";
 import { Button } from "../ui/button.js";
 import { ConfirmDialog, Dialog } from "../ui/dialog.js";
@@ -8,15 +8,18 @@ import { Icon } from "../ui/icon.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
-import { Diff, extentOf, Warnings } from "./diff.js";
+import { Diff, effectOf, Warnings } from "./diff.js";
 import { ReasonDialog } from "./reason-dialog.js";
-import { Deed, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
+import { Deed, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
 import { ShareButton } from "./share-button.js";
 import { useDecision } from "./use-decision.js";
+import { useRefresh } from "./use-refresh.js";
 
 /** An edit that was applied: who did what, what it changed, and its undo. */
 export function EditCard({ id }: { id: string }): VNode {
   const load = useLoad((signal) => get<Edit>(`/api/edits/${encodeURIComponent(id)}`, signal), [id]);
+  useRefresh(load.reload, Boolean(load.data?.undoRequest));
+  if (hasCode(load.error, "unknown_edit")) return <NoSuchChange />;
   return (
     <Loaded of={load} label="Loading the change">
       {(edit) => <History edit={edit} reload={load.reload} />}
@@ -141,12 +144,12 @@ function UndoDialog({ edit, onlyAsks, ...rest }: UndoDialogProps): VNode {
   const title = onlyAsks ? "Request an undo?" : "Undo this change?";
   const confirm = trial.data && (onlyAsks ? "Request the undo" : "Undo");
   return (
-    <ReasonDialog wide title={title} confirm={confirm} asksReason={!edit.undoRequest} {...rest}>
+    <ReasonDialog wide title={title} confirm={confirm} danger={!onlyAsks} asksReason={!edit.undoRequest} {...rest}>
       <Loaded of={trial} label="Trying the undo">
         {({ changes, warnings }) => (
           <>
             <p>
-              The undo changes <strong>{extentOf(changes)}</strong>.
+              The undo <strong>{effectOf(changes)}</strong>.
               {onlyAsks && " Nothing changes until someone else carries it out."}
             </p>
             <Diff changes={changes} />

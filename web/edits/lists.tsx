@@ -4,10 +4,12 @@ import type { EditSummary, Edits, ProposalSummary, Proposals } from "../../src/s
 import { get } from "../api/client.js";
 import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
+import { LinkList, LinkRow } from "../ui/link-list.js";
 import { Empty, Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { Warnings } from "./diff.js";
-import { Deed, StateBadge, titleOf, wordsOf } from "./record.js";
+import { Deed, StateBadge, wordsOf } from "./record.js";
+import { useRefresh } from "./use-refresh.js";
 
 interface Batch {
   rows: VNode[];
@@ -18,6 +20,12 @@ interface Batch {
 type Loader = (query: URLSearchParams, signal: AbortSignal) => Promise<Batch>;
 
 const MOST_REQUESTS = 3;
+/** A summary, such as "2 rows deleted from orders", would otherwise read as if it had happened. */
+const TENSES: Record<string, string> = {
+  waiting: "If applied: ",
+  rejected: "Not applied: ",
+  withdrawn: "Not applied: ",
+};
 
 export function WaitingList(): VNode {
   const load: Loader = async (query, signal) => {
@@ -73,12 +81,14 @@ function Batches({ load, after, children }: { load: Loader; after?: string; chil
     }
   });
   const [showsOlder, setShowsOlder] = useState(false);
+  // Older batches begin where this one ended, so it stays as it is once they show.
+  useRefresh(batch.reload, !after && !showsOlder);
   return (
     <Loaded of={batch}>
       {({ rows, next, warnings }) => (
         <div class="stack edit-batch">
           <Warnings warnings={warnings} />
-          {rows.length > 0 && <ul class="edit-list">{rows}</ul>}
+          {rows.length > 0 && <LinkList>{rows}</LinkList>}
           {rows.length === 0 && !next && children}
           {rows.length === 0 && next && !showsOlder && (
             <p class="muted">There is nothing that you can see among the latest changes.</p>
@@ -129,15 +139,14 @@ function Row({
   badge: VNode;
   children: ComponentChildren;
 }): VNode {
-  const detail = wordsOf(of) ? of.summary : of.statements[0];
+  const words = wordsOf(of);
+  const effect = of.summary && (TENSES[of.state] ?? "") + of.summary;
+  const detail = words ? effect : of.statements[0];
+  const title = words ?? (effect || "A change whose details are withheld");
   return (
-    <li class="edit-row">
-      <div class="edit-row-head">
-        <a href={href}>{titleOf(of).slice(0, 300)}</a>
-        {badge}
-      </div>
-      {detail && <p class={wordsOf(of) ? "truncate small" : "truncate mono"}>{detail.slice(0, 300)}</p>}
+    <LinkRow href={href} title={title.slice(0, 300)} badge={badge}>
+      {detail && <p class={words ? "truncate small" : "truncate mono"}>{detail.slice(0, 300)}</p>}
       <p class="edit-deeds small muted">{children}</p>
-    </li>
+    </LinkRow>
   );
 }

@@ -1,18 +1,19 @@
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
 import type { Applied, Proposal } from "../../src/server/edit-replies.js";
-import { get, post } from "../api/client.js";
+import { get, hasCode, post } from "../api/client.js";
 import { Button, LinkButton } from "../ui/button.js";
 import { ConfirmDialog } from "../ui/dialog.js";
 import { Icon } from "../ui/icon.js";
 import { Notice } from "../ui/notice.js";
 import { Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
-import { Diff, extentOf, Warnings } from "./diff.js";
+import { Diff, effectOf, Warnings } from "./diff.js";
 import { ReasonDialog } from "./reason-dialog.js";
-import { Deed, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
+import { Deed, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
 import { ShareButton } from "./share-button.js";
 import { useDecision } from "./use-decision.js";
+import { useRefresh } from "./use-refresh.js";
 import { recount } from "./waiting-count.js";
 
 const GAPS = "This change is not whole: a part of it failed, and is left out";
@@ -22,6 +23,8 @@ export function ProposalCard({ id, isPage = false }: { id: string; isPage?: bool
   const load = useLoad((signal) => get<Proposal>(`/api/proposals/${encodeURIComponent(id)}`, signal), [id]);
   const isWaiting = load.data?.state === "waiting";
   useEffect(() => void (isWaiting && recount()), [isWaiting]);
+  useRefresh(load.reload, isWaiting);
+  if (isPage && hasCode(load.error, "unknown_proposal")) return <NoSuchChange />;
   return (
     <Loaded of={load} label="Loading the change">
       {(proposal) => <Review proposal={proposal} isPage={isPage} reload={load.reload} />}
@@ -38,8 +41,8 @@ function Review({ proposal, isPage, reload }: { proposal: Proposal; isPage: bool
     preview?.warnings.filter((text) => !gaps.includes(text) && !text.startsWith("The model says:")) ?? [];
   const close = proposedBy.isYou ? "Withdraw" : "Reject";
   const apply = async (): Promise<string> => {
-    const { answer, undoId } = await post<Applied>(`/api/proposals/${id}/apply`, { acceptGaps: gaps.length > 0 });
-    return preview?.undoable && !undoId ? `${answer} Your role cannot undo it.` : answer;
+    const { undoId } = await post<Applied>(`/api/proposals/${id}/apply`, { acceptGaps: gaps.length > 0 });
+    return `The change was applied.${preview?.undoable && !undoId ? " Your role cannot undo it." : ""}`;
   };
   const reject = async (reason: string): Promise<string> =>
     `The change was ${(await post<Proposal>(`/api/proposals/${id}/reject`, { reason })).state}.`;
@@ -91,13 +94,12 @@ function Review({ proposal, isPage, reload }: { proposal: Proposal; isPage: bool
         <ConfirmDialog
           title="Apply this change?"
           confirm={gaps.length > 0 ? "Apply the rest anyway" : "Apply"}
-          danger={gaps.length > 0 || !preview?.undoable}
+          danger={gaps.length > 0 || !preview?.undoable || changes.some(({ operation }) => operation === "delete")}
           onConfirm={() => decide(apply)}
           onClose={() => ask(undefined)}
         >
           <p>
-            It changes <strong>{extentOf(changes)}</strong>, as shown. If those rows have changed since, nothing is
-            applied.
+            It <strong>{effectOf(changes)}</strong>, as shown. If those rows have changed since, nothing is applied.
           </p>
           <Warnings title={GAPS} warnings={gaps} />
           {preview?.undoable ? (
@@ -125,7 +127,7 @@ function Outcome({ proposal, reload }: { proposal: Proposal; reload: () => void 
   const { state, closed, isUndone, preview } = proposal;
   if (state === "waiting" || !closed) {
     const changes = preview?.changes ?? [];
-    return <p>Nothing has changed yet.{changes.length > 0 && ` If applied, this changes ${extentOf(changes)}.`}</p>;
+    return <p>Nothing has changed yet.{changes.length > 0 && ` If applied, this ${effectOf(changes)}.`}</p>;
   }
   if (state === "unknown") {
     return (

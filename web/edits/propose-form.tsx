@@ -12,6 +12,7 @@ import { TextArea } from "../ui/field.js";
 import { Failure } from "../ui/states.js";
 import { Tabs } from "../ui/tabs.js";
 import { useAction } from "../ui/use-action.js";
+import { useKept } from "../ui/use-kept.js";
 
 type Event = AgentEvent | { type: "queued" } | ({ type: "proposal" } & Proposal) | { type: "error"; error: ErrorBody };
 
@@ -22,8 +23,8 @@ const MODES = [
 
 export function ProposeForm(): VNode {
   const { approval } = useMe();
-  const [mode, setMode] = useState<"instruction" | "sql">("instruction");
-  const [texts, setTexts] = useState({ instruction: "", sql: "" });
+  const [mode, setMode] = useKept<"instruction" | "sql">("mode", "instruction");
+  const [texts, setTexts] = useKept("texts", { instruction: "", sql: "" });
   const [step, setStep] = useState("");
   const running = useRef<AbortController>(undefined);
   const stop = (): void => running.current?.abort();

@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
 import { Button } from "../ui/button.js";
 import { Dialog } from "../ui/dialog.js";
 import { TextArea } from "../ui/field.js";
 import { Failure } from "../ui/states.js";
 import { useAction } from "../ui/use-action.js";
+import { useKept } from "../ui/use-kept.js";
 
 interface ReasonDialogProps {
   title: string;
@@ -12,6 +12,7 @@ interface ReasonDialogProps {
   confirm: string | undefined;
   /** False where someone has given the reason already. */
   asksReason?: boolean;
+  danger?: boolean;
   wide?: boolean;
   onConfirm: (reason: string) => Promise<void>;
   onClose: () => void;
@@ -23,18 +24,19 @@ export function ReasonDialog({
   title,
   confirm,
   asksReason = true,
+  danger = true,
   wide,
   onConfirm,
   onClose,
   children,
 }: ReasonDialogProps): VNode {
-  const [reason, setReason] = useState("");
+  const [reason, setReason] = useKept(`reason ${title}`, "");
   const action = useAction(() => onConfirm(reason));
   const footer = (
     <>
       <Button onClick={onClose}>Cancel</Button>
       {confirm && (
-        <Button type="submit" variant="danger" busy={action.busy}>
+        <Button type="submit" variant={danger ? "danger" : "primary"} busy={action.busy}>
           {confirm}
         </Button>
       )}

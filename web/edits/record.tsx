@@ -2,6 +2,8 @@ import "./edits.css";
 import type { ComponentChildren, VNode } from "preact";
 import type { Actor, EditSummary, ProposalSummary } from "../../src/server/edit-replies.js";
 import { Badge } from "../ui/badge.js";
+import { Disclosure } from "../ui/disclosure.js";
+import { NotFound } from "../ui/not-found.js";
 import { Notice } from "../ui/notice.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { RelativeTime } from "../ui/time.js";
@@ -54,23 +56,26 @@ export function wordsOf({ instruction, statements }: Described): string | undefi
   return comment ?? (isSql ? undefined : instruction || undefined);
 }
 
-export function titleOf(described: Described): string {
-  return wordsOf(described) ?? (described.summary || "A change whose details are withheld");
-}
-
 export function Statements({ statements }: Described): VNode | null {
   if (statements.length === 0) return null;
   const sql = statements.map((statement) => statement.trim().replace(/;$/, "")).join(";\n");
   return (
-    <details class="edit-sql">
-      <summary class="small">SQL</summary>
+    <Disclosure label="SQL">
       <SqlBlock sql={sql} />
-    </details>
+    </Disclosure>
   );
 }
 
 export function Withheld({ withheld }: Described): VNode | null {
   return withheld ? <Notice title="Some of this is withheld">{withheld}</Notice> : null;
+}
+
+export function NoSuchChange(): VNode {
+  return (
+    <NotFound icon="edit" title="There is no such change" next={{ href: "/edits", label: "All edits" }}>
+      The link may be wrong, or it concerns data that you may not read.
+    </NotFound>
+  );
 }
 
 export function Quoted({ children }: { children: ComponentChildren }): VNode {

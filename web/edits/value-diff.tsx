@@ -58,7 +58,7 @@ function common(text: string, isWhole: boolean): string {
 
 function Expander({ isWhole, onToggle }: { isWhole: boolean; onToggle: (isWhole: boolean) => void }): VNode {
   return (
-    <button type="button" class="diff-link" aria-expanded={isWhole} onClick={() => onToggle(!isWhole)}>
+    <button type="button" class="button-text" aria-expanded={isWhole} onClick={() => onToggle(!isWhole)}>
       {isWhole ? "Show less" : "Show all"}
     </button>
   );

@@ -5,8 +5,8 @@ import { get } from "../api/client.js";
 import { Store } from "../store.js";
 import { Badge } from "../ui/badge.js";
 import { useLoad } from "../ui/use-load.js";
+import { useRefresh } from "./use-refresh.js";
 
-const POLL_MS = 60_000;
 const revision = new Store(0);
 
 /** Has the count read again. */
@@ -23,10 +23,7 @@ export function WaitingCount(): VNode | null {
     ]);
     return { count: proposals.length + edits.length, hasMore: next !== undefined };
   });
-  useEffect(() => {
-    const timer = setInterval(() => document.hidden || reload(), POLL_MS);
-    return () => clearInterval(timer);
-  }, []);
+  useRefresh(reload);
   useEffect(() => revision.subscribe(reload), []);
   if (!data?.count) return null;
   return (

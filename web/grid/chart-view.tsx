@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Figure } from "../../src/render/figures.js";
-import { ScrollBox } from "./scroll-box.js";
+import { ScrollBox } from "../ui/scroll-box.js";
 
 /** Charts as the server drew them. They are inline SVG, so their text is text, and takes the page's colour. */
 export function ChartView({ figures }: { figures: Figure[] }): VNode {

@@ -16,6 +16,7 @@ import { SingleRow } from "./single-row.js";
 import { useCopy } from "./use-copy.js";
 import { type DownloadRoute, useDownload } from "./use-download.js";
 import { useDrawing } from "./use-drawing.js";
+import { useSeen } from "./use-seen.js";
 import { useWidth } from "./use-width.js";
 import { ValueDialog } from "./whole-value.js";
 
@@ -56,7 +57,7 @@ export function ResultPanel(props: PanelProps): VNode {
   const { copy, copied } = useCopy(result, rows);
   const download = useDownload(route, name);
   const kind = choices.chart === "none" ? undefined : choices.chart;
-  const drawing = useDrawing(result, chart, { question, kind, width: useWidth(ref) - CHART_PADDING });
+  const drawing = useDrawing(result, useSeen(ref) && chart, { question, kind, width: useWidth(ref) - CHART_PADDING });
   const drawn = choices.chart === "none" ? undefined : drawing.data;
 
   const hasRows = cells.length > 0 && columns.length > 0;
@@ -88,7 +89,15 @@ export function ResultPanel(props: PanelProps): VNode {
             />
           )}
           {hasRows && route && (
-            <Menu label="Download" icon="download" size="small" busy={download.busy} items={formats} />
+            <Menu
+              label="Download"
+              text="Download"
+              class="result-download"
+              icon="download"
+              size="small"
+              busy={download.busy}
+              items={formats}
+            />
           )}
           {children}
         </div>

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import type { Rows } from "../../src/gateway/rows.js";
 import { Button } from "../ui/button.js";
+import { ScrollBox } from "../ui/scroll-box.js";
 import { CellText, marked } from "./cell-text.js";
 import { startOf } from "./marks.js";
-import { ScrollBox } from "./scroll-box.js";
 import { readable } from "./shown-rows.js";
 import { WholeValue } from "./whole-value.js";
 

@@ -5,13 +5,16 @@ import { Button } from "../ui/button.js";
 import { CopyButton } from "../ui/copy.js";
 import { Dialog } from "../ui/dialog.js";
 import { counted } from "../ui/format.js";
+import { ScrollBox } from "../ui/scroll-box.js";
 import { CellText, marked } from "./cell-text.js";
 import { indentJson, isJson } from "./json.js";
+import { LongText } from "./long-text.js";
 import { piecesOf } from "./marks.js";
-import { ScrollBox } from "./scroll-box.js";
 
 /** Past this, colouring would make more elements than a page can lay out at once. */
 const MOST_COLOURED = 20_000;
+/** Laying out a longer text in one piece takes seconds. */
+const LONG = 100_000;
 const COLOURS = { key: "sql-keyword", string: "sql-string", literal: "sql-number" };
 
 interface ValueProps {
@@ -22,14 +25,20 @@ interface ValueProps {
 /** All of one value, with JSON laid out. */
 export function WholeValue({ cell, kind }: ValueProps): VNode {
   const [asStored, setAsStored] = useState(false);
-  const json = useMemo(() => (cell !== null && isJson(cell, kind) ? laidOut(cell) : undefined), [cell, kind]);
+  const json = useMemo(() => cell !== null && isJson(cell, kind), [cell, kind]);
+  const shown = useMemo(() => {
+    if (cell !== null && json && !asStored) return laidOut(cell);
+    return cell !== null && cell.length > LONG ? (
+      <LongText key="stored" text={cell} />
+    ) : (
+      <CellText cell={cell} keepsLines />
+    );
+  }, [cell, json, asStored]);
   const length = useMemo(() => cell?.replace(/[\udc00-\udfff]/g, "").length, [cell]);
   return (
     <div class="value">
       <ScrollBox class="value-box" label="Value">
-        <pre class={json ? undefined : "value-prose"}>
-          {json && !asStored ? json : <CellText cell={cell} keepsLines />}
-        </pre>
+        <pre class={json ? undefined : "value-prose"}>{shown}</pre>
       </ScrollBox>
       <div class="cluster">
         <span class="value-size muted small">
@@ -57,6 +66,7 @@ export function ValueDialog({ name, onClose, ...value }: ValueProps & { name: st
 
 function laidOut(json: string): ComponentChildren {
   const tokens = indentJson(json);
-  if (tokens.length > MOST_COLOURED) return marked(tokens.map(({ text }) => text).join(""), true);
+  if (tokens.length > MOST_COLOURED || json.length > LONG)
+    return <LongText text={tokens.map(({ text }) => text).join("")} />;
   return tokens.map(({ text, kind }) => (kind ? <span class={COLOURS[kind]}>{marked(text)}</span> : text));
 }

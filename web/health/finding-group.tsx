@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Health } from "../../src/server/routes/health.js";
+import { PlanButton } from "../plan/plan-button.js";
 import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
-import { lazy } from "../ui/lazy.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { titleOf } from "./titles.js";
 
@@ -14,7 +14,6 @@ const SEVERITIES = {
   warning: { label: "Warning", tone: "warning", icon: "warning" },
   info: { label: "Worth knowing", tone: "neutral", icon: "info" },
 } as const;
-const PlanDialog = lazy(() => import("../plan/plan-dialog.js").then((module) => module.PlanDialog));
 const FIRST = 3;
 const MORE = 50;
 
@@ -39,7 +38,9 @@ export function FindingGroup({ findings }: { findings: Finding[] }): VNode {
           <p class="health-text">{evidence}</p>
           {why !== findings[at - 1]?.why && <p class="muted small">{why}</p>}
           {check === "heavy_statement" ? (
-            <PlanButton statementId={object.replace("queryid ", "")} />
+            <div>
+              <PlanButton size="small" label="Why is this slow?" statementId={object.replace("queryid ", "")} />
+            </div>
           ) : (
             <SqlBlock sql={fix} />
           )}
@@ -53,17 +54,5 @@ export function FindingGroup({ findings }: { findings: Finding[] }): VNode {
         </div>
       )}
     </section>
-  );
-}
-
-function PlanButton({ statementId }: { statementId: string }): VNode {
-  const [isOpen, setOpen] = useState(false);
-  return (
-    <div>
-      <Button size="small" icon="gauge" onClick={() => setOpen(true)}>
-        Why is it slow?
-      </Button>
-      {isOpen && <PlanDialog statementId={statementId} onClose={() => setOpen(false)} />}
-    </div>
   );
 }

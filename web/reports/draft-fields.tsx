@@ -42,7 +42,7 @@ export function NameFields({ draft, error }: { draft: Draft; error: Error | unde
 /** The literals that can become parameters, and a default for each parameter. */
 export function ParameterChoices({ draft }: { draft: Draft }): VNode {
   const { suggestions, parameters, chosen, defaults } = draft;
-  const withDefault = (name: string, value: Value): Map<string, Value> => new Map(defaults).set(name, value);
+  const withDefault = (name: string, value: Value): Draft["defaults"] => ({ ...defaults, [name]: value });
   const toggle = (name: string, value: Value): void =>
     draft.change(
       chosen.includes(name)
@@ -72,7 +72,7 @@ export function ParameterChoices({ draft }: { draft: Draft }): VNode {
               <ParameterField
                 key={parameter.name}
                 parameter={parameter}
-                value={textOf(defaults.get(parameter.name))}
+                value={textOf(draft.defaultOf(parameter.name))}
                 onValue={(text) => draft.change({ defaults: withDefault(parameter.name, text || undefined) })}
                 isDefault
               />

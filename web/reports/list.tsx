@@ -6,6 +6,7 @@ import { Badge } from "../ui/badge.js";
 import { LinkButton } from "../ui/button.js";
 import { SearchField } from "../ui/field.js";
 import { counted } from "../ui/format.js";
+import { LinkList, LinkRow } from "../ui/link-list.js";
 import { Notice } from "../ui/notice.js";
 import { Page } from "../ui/page.js";
 import { Empty, Loaded } from "../ui/states.js";
@@ -68,26 +69,21 @@ function Searchable({ reports }: { reports: Report[] }): VNode {
       {found.length === 0 ? (
         <Empty title="No report matches">Try fewer words.</Empty>
       ) : (
-        <ul class="report-list">
+        <LinkList>
           {found.map(({ name, description, parameters, savedBy, savedAt }) => (
-            <li key={name}>
-              <div class="report-list-main">
-                <a href={reportPage(name)}>{name}</a>
-                {description && <p class="small muted truncate">{description}</p>}
-                {parameters.length > 0 && (
-                  <div class="cluster">
-                    {parameters.slice(0, 6).map((parameter) => (
-                      <Badge key={parameter.name}>{labelOf(parameter.name)}</Badge>
-                    ))}
-                  </div>
-                )}
-              </div>
-              <p class="small muted">
-                {savedBy} · <RelativeTime at={savedAt} />
+            <LinkRow key={name} href={reportPage(name)} title={name}>
+              {description && <p class="small truncate">{description}</p>}
+              <p class="cluster small muted">
+                <span>
+                  Saved by {savedBy}, <RelativeTime at={savedAt} />
+                </span>
+                {parameters.slice(0, 6).map((parameter) => (
+                  <Badge key={parameter.name}>{labelOf(parameter.name)}</Badge>
+                ))}
               </p>
-            </li>
+            </LinkRow>
           ))}
-        </ul>
+        </LinkList>
       )}
     </>
   );

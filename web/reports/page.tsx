@@ -4,9 +4,9 @@ import type { Report } from "../../src/server/routes/reports.js";
 import { get, hasCode } from "../api/client.js";
 import type { PageProps } from "../pages.js";
 import { useAddress } from "../router.js";
-import { LinkButton } from "../ui/button.js";
+import { NotFound } from "../ui/not-found.js";
 import { Page } from "../ui/page.js";
-import { Empty, Failure, Loading } from "../ui/states.js";
+import { Failure, Loading } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { ReportEditor } from "./editor.js";
 import { ReportList } from "./list.js";
@@ -30,13 +30,9 @@ function OneReport({ name, action }: { name: string; action: string | undefined 
     <Page title={name} back={BACK}>
       {!error && <Loading label="Loading the report" />}
       {hasCode(error, "unknown_report") ? (
-        <Empty
-          icon="report"
-          title="There is no such report"
-          action={<LinkButton href="/reports">All reports</LinkButton>}
-        >
+        <NotFound icon="report" title="There is no such report" next={{ href: "/reports", label: "All reports" }}>
           It may have been renamed or deleted.
-        </Empty>
+        </NotFound>
       ) : (
         error && <Failure error={error} onRetry={reload} />
       )}

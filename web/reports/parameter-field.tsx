@@ -81,7 +81,7 @@ function Moment({ note, value, onValue, ...rest }: Common & { required: boolean;
     <>
       {note && `${note}. `}
       {hasTime ? "Database time. " : "At 00:00. "}
-      <button type="button" class="report-link" onClick={toggle}>
+      <button type="button" class="button-text" onClick={toggle}>
         {hasTime ? "Remove the time" : "Add a time"}
       </button>
     </>

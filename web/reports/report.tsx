@@ -6,6 +6,7 @@ import { navigate } from "../router.js";
 import { LinkButton } from "../ui/button.js";
 import { copyText } from "../ui/copy.js";
 import { ConfirmDialog } from "../ui/dialog.js";
+import { Disclosure } from "../ui/disclosure.js";
 import { Menu, type MenuItem } from "../ui/menu.js";
 import { Page } from "../ui/page.js";
 import { SqlBlock } from "../ui/sql-block.js";
@@ -44,7 +45,7 @@ export function ReportView({ report }: { report: Report }): VNode {
     <>
       {description && <p class="report-description">{description}</p>}
       <p class="small">
-        Saved by {savedBy} · <RelativeTime at={savedAt} />
+        Saved by {savedBy}, <RelativeTime at={savedAt} />
       </p>
     </>
   );
@@ -52,13 +53,12 @@ export function ReportView({ report }: { report: Report }): VNode {
   return (
     <Page title={name} description={about} actions={actions} back={BACK}>
       <ReportRun report={report} />
-      <details class="report-sql">
-        <summary>SQL</summary>
+      <Disclosure label="SQL">
         {valuesHidden && (
           <p class="small muted">Its values are shown as ?, since they may be from rows that you cannot read.</p>
         )}
         <SqlBlock sql={sql} />
-      </details>
+      </Disclosure>
       {isDeleting && (
         <ConfirmDialog
           title="Delete this report?"

@@ -85,11 +85,13 @@ export function ReportRun({ report: { name, parameters } }: { report: Report }):
       {!values && <Empty icon="play" title="Fill in the form, then choose Run" />}
       {error && !blamed && <RunFailure error={error} onRetry={reload} />}
       {data && (
-        <ResultView
-          result={data}
-          name={name}
-          download={{ path: `${reportRoute(name)}/download`, body: { parameters: values } }}
-        />
+        <div class="report-result">
+          <ResultView
+            result={data}
+            name={name}
+            download={{ path: `${reportRoute(name)}/download`, body: { parameters: values } }}
+          />
+        </div>
       )}
     </>
   );

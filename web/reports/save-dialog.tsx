@@ -5,6 +5,7 @@ import { hasCode, post, send } from "../api/client.js";
 import { navigate } from "../router.js";
 import { Button } from "../ui/button.js";
 import { Dialog } from "../ui/dialog.js";
+import { Disclosure } from "../ui/disclosure.js";
 import { Notice } from "../ui/notice.js";
 import { SqlBlock } from "../ui/sql-block.js";
 import { Failure, Loading } from "../ui/states.js";
@@ -59,10 +60,9 @@ export function SaveReportDialog({ sql, question = "", onClose }: SaveReportProp
       ) : (
         failure && <Failure error={failure} />
       )}
-      <details class="report-sql">
-        <summary>SQL</summary>
+      <Disclosure label="SQL">
         <SqlBlock sql={draft.finalSql} />
-      </details>
+      </Disclosure>
     </Dialog>
   );
 }

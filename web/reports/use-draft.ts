@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { Examined, Parameter, Report } from "../../src/server/routes/reports.js";
 import { post } from "../api/client.js";
+import { useKept } from "../ui/use-kept.js";
 import { useLoad } from "../ui/use-load.js";
 import type { Value } from "./values.js";
 
@@ -12,12 +13,13 @@ interface Fields {
   sql: string;
   /** The names of the suggestions that are taken. */
   chosen: string[];
-  defaults: ReadonlyMap<string, Value>;
+  defaults: Record<string, Value>;
 }
 
 /** A report while it is being written. */
 export interface Draft extends Fields {
   change(changes: Partial<Fields>): void;
+  defaultOf(parameter: string): Value;
   suggestions: Suggestion[];
   /** Of `finalSql`. */
   parameters: Parameter[];
@@ -33,11 +35,12 @@ export interface Draft extends Fields {
 const TYPING_MS = 500;
 
 export function useDraft(initial: Pick<Report, "name" | "description" | "sql" | "parameters">): Draft {
-  const [fields, setFields] = useState<Fields>({
-    ...initial,
-    chosen: [],
-    defaults: new Map(initial.parameters.map((parameter) => [parameter.name, parameter.default])),
-  });
+  const { name, description, sql } = initial;
+  const defaults = Object.fromEntries(initial.parameters.map((parameter) => [parameter.name, parameter.default]));
+  const start: Fields = { name, description, sql, chosen: [], defaults };
+  // Named by what it began from, so that an old draft never overwrites what a colleague has saved since.
+  const [fields, setFields] = useKept(JSON.stringify(start), start);
+  const defaultOf = (name: string): Value => (Object.hasOwn(fields.defaults, name) ? fields.defaults[name] : undefined);
   const [settled, setSettled] = useState(fields.sql);
   useEffect(() => {
     const timer = setTimeout(() => setSettled(fields.sql), TYPING_MS);
@@ -51,6 +54,7 @@ export function useDraft(initial: Pick<Report, "name" | "description" | "sql" | 
 
   return {
     ...fields,
+    defaultOf,
     change: (changes) => setFields((last) => ({ ...last, ...changes })),
     suggestions: known.current?.suggestions ?? [],
     parameters: known.current?.parameters ?? initial.parameters,
@@ -59,10 +63,7 @@ export function useDraft(initial: Pick<Report, "name" | "description" | "sql" | 
     isChecking: check.loading,
     async body() {
       const { sql, parameters } = await examine(fields.sql, fields.chosen);
-      const defaults = parameters.map(({ name, nullable }) => [
-        name,
-        fields.defaults.get(name) ?? (nullable ? null : undefined),
-      ]);
+      const defaults = parameters.map(({ name, nullable }) => [name, defaultOf(name) ?? (nullable ? null : undefined)]);
       return { name: fields.name, description: fields.description, sql, defaults: Object.fromEntries(defaults) };
     },
   };

@@ -54,7 +54,7 @@ export function Columns({ table, catalogue, marked }: StructureProps & { marked:
                         <span class="muted">.{key.targets[key.columns.indexOf(column.name)]}</span>
                       </span>
                     ))}
-                  {column.nullable && <span class="small muted">Can be empty</span>}
+                  {column.nullable && <span class="small muted">Can be NULL</span>}
                 </div>
                 {column.comment && <p class="schema-comment">{column.comment}</p>}
                 {column.labels && <p class="small muted">One of: {column.labels.join(", ")}</p>}

@@ -3,17 +3,17 @@ import { useErrorBoundary } from "preact/hooks";
 import { ChatPage } from "../chat/page.js";
 import { PAGES } from "../pages.js";
 import { segmentsOf } from "../router.js";
-import { LinkButton } from "../ui/button.js";
 import { lazy } from "../ui/lazy.js";
+import { NotFound } from "../ui/not-found.js";
 import { Page } from "../ui/page.js";
-import { Empty, Failure } from "../ui/states.js";
+import { Failure } from "../ui/states.js";
 
 const LAZY_PAGES = new Map(PAGES.map(({ path, load }) => [path, lazy(load)]));
 
 /** The page at an address. */
 export function Outlet({ path }: { path: string }): VNode {
   const [first = "chats", ...rest] = segmentsOf(path);
-  const Shown = first === "chats" ? ChatPage : (LAZY_PAGES.get(`/${first}`) ?? NotFound);
+  const Shown = first === "chats" ? ChatPage : (LAZY_PAGES.get(`/${first}`) ?? UnknownPage);
   return (
     <Boundary key={first}>
       <Shown rest={rest} />
@@ -32,19 +32,10 @@ function Boundary({ children }: { children: ComponentChildren }): ComponentChild
   );
 }
 
-function NotFound(): VNode {
+function UnknownPage(): VNode {
   return (
     <Page title="Page not found">
-      <Empty
-        title="There is nothing at this address"
-        action={
-          <LinkButton href="/" variant="primary">
-            Start a chat
-          </LinkButton>
-        }
-      >
-        Check the link for a typing mistake.
-      </Empty>
+      <NotFound title="There is nothing at this address">Check the link for a typing mistake.</NotFound>
     </Page>
   );
 }

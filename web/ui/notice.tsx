@@ -24,3 +24,21 @@ export function Notice({ tone = "info", title, actions, children }: NoticeProps)
     </div>
   );
 }
+
+/** One note as a sentence, and several as a list. */
+export function Notes({ notes, ...look }: { tone: "info" | "warning"; title?: string; notes: string[] }): VNode | null {
+  if (notes.length === 0) return null;
+  return (
+    <Notice {...look}>
+      {notes.length === 1 ? (
+        notes[0]
+      ) : (
+        <ul>
+          {notes.map((note) => (
+            <li key={note}>{note}</li>
+          ))}
+        </ul>
+      )}
+    </Notice>
+  );
+}

@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { sqlTokens } from "../../src/render/sql-tokens.js";
 import { CopyButton } from "./copy.js";
+import { ScrollBox } from "./scroll-box.js";
 
 /** Past this, colouring would make more elements than a page can lay out at once. */
 const LONGEST_COLOURED = 50_000;
@@ -15,9 +16,11 @@ export function SqlBlock({ sql, actions }: { sql: string; actions?: ComponentChi
   const coloured = useMemo(() => colour(sql), [sql]);
   return (
     <div class="sql-block">
-      <pre>
-        <code>{coloured}</code>
-      </pre>
+      <ScrollBox class="sql-block-text" label="SQL statement">
+        <pre>
+          <code>{coloured}</code>
+        </pre>
+      </ScrollBox>
       <div class="sql-block-actions">
         {actions}
         <CopyButton text={sql} label="Copy SQL" />

@@ -60,7 +60,7 @@ export function Failure({ error, title, advice, onRetry, actions }: FailureProps
   );
   return (
     <Notice tone="danger" title={title} actions={actions ?? retry}>
-      <p class="failure-text">{[message, ...notes].join("\n")}</p>
+      <p>{[message, ...notes].join("\n")}</p>
     </Notice>
   );
 }
