@@ -292,7 +292,7 @@ describe.skipIf(lacksChromium() || lacks(url, "a PostgreSQL server"))("the chat"
       "request",
       (sent) => sent.url().endsWith("/api/charts") && drawn.add(sent.postDataJSON().result.cells[0][0]),
     );
-    await chats.press("Enter");
+    for (const key of ["ArrowDown", "Enter"]) await page.keyboard.press(key);
     await expect.poll(() => drawn.has("12"), { timeout: 30_000 }).toBe(true);
     expect(drawn.has("3")).toBe(false);
     await button(page, "Show earlier (2)").click();

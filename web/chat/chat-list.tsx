@@ -6,6 +6,7 @@ import { get } from "../api/client.js";
 import { useAddress } from "../router.js";
 import { Button } from "../ui/button.js";
 import { SearchField } from "../ui/field.js";
+import { indexAfterKey } from "../ui/roving.js";
 import { Loading } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { chatAddress, lastChange } from "./changes.js";
@@ -37,7 +38,7 @@ export function ChatList(): VNode {
   const found = last.current;
 
   return (
-    <nav class="chat-list" aria-label="Chats">
+    <nav class="chat-list" aria-label="Chats" onKeyDown={moveByArrow}>
       <SearchField id="chat-search" label="Search chats" maxLength={200} value={typed} onValue={setTyped} />
       <div class="chat-list-scroller">
         {found && <Groups chats={found.sessions} />}
@@ -61,10 +62,22 @@ export function ChatList(): VNode {
   );
 }
 
+/** Up and Down go from the search box through the chats, past their menus. */
+function moveByArrow(event: KeyboardEvent): void {
+  const stops = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("#chat-search, .nav-link")];
+  const at = stops.indexOf(event.target as HTMLElement);
+  // Home and End belong to the text in the box, and so do the arrows while a word is being composed.
+  if (at < 0 || event.isComposing || !event.key.startsWith("Arrow")) return;
+  stops[indexAfterKey(event, at, stops.length, "vertical") ?? at]?.focus();
+}
+
 function Groups({ chats }: { chats: ChatSummary[] }): VNode {
   const { path } = useAddress();
   const [most, setMost] = useState(CHATS_AT_ONCE);
   const shown = chats.slice(0, most);
+  // The button that was pressed may be gone, so the focus goes to the first chat that it added.
+  const firstAdded = useRef<HTMLAnchorElement>(null);
+  useEffect(() => void (most > CHATS_AT_ONCE && firstAdded.current?.focus()), [most]);
   const periods = [...new Set(shown.map(periodOf))];
   return (
     <>
@@ -79,6 +92,7 @@ function Groups({ chats }: { chats: ChatSummary[] }): VNode {
               .map(({ name, title }) => (
                 <li key={name} class="chat-item">
                   <a
+                    ref={name === shown[most - CHATS_AT_ONCE]?.name ? firstAdded : undefined}
                     class="nav-link"
                     href={chatAddress(name)}
                     title={title}

@@ -188,10 +188,7 @@ export class Chat extends Store<ChatState> {
       await this.#read(await request("/api/proposals", jsonRequest("POST", body, signal, STREAM)), signal);
     } catch (error) {
       // No rows matched, or the model has a question. The server has stored that as a turn, which can be replied to.
-      if (hasCode(error, "no_changes")) {
-        const [answer = "", ...notes] = (error as Error).message.split("\n");
-        return this.#finish({ ...NO_ANSWER, answer, warnings: notes.length > 0 ? [notes.join("\n")] : [] });
-      }
+      if (hasCode(error, "no_changes")) return this.#finish(unproposed((error as Error).message));
       this.#fail(
         signal.aborted ? new ApiError(0, { name: "Stopped", code: "stopped", message: "" }) : (error as Error),
       );
@@ -223,6 +220,13 @@ export class Chat extends Store<ChatState> {
 
 function turnOf({ steps, ...turn }: AsText<SavedChat>["turns"][number]): Turn {
   return { ...turn, progress: (steps as AgentEvent[]).reduce(advance, STARTED) };
+}
+
+/** From the server's message: why there is no proposal, any warnings, and last the model's own words. */
+function unproposed(message: string): Answer {
+  const [own = "", ...said] = message.split(/\n(?=The model says: )/);
+  const [why = "", ...notes] = own.replace(/^Nothing was proposed\./, "Nothing was changed.").split("\n");
+  return { ...NO_ANSWER, answer: [why, ...said].join("\n\n"), warnings: notes.length > 0 ? [notes.join("\n")] : [] };
 }
 
 function notReceived(): ApiError {
