@@ -32,7 +32,8 @@ describe.skipIf(lacksServer() || lacksChromium())("the plan of a query", () => {
     await region("Summary").getByText("15 of 60,000 rows").waitFor();
     await page.getByRole("button", { name: "Measure on a copy" }).click();
     await region("What would help").getByText("Measured on a copy").waitFor();
-    expect(await region("What would help").innerText()).toContain('ON public.orders ("<b>"');
+    // Both serve the query, and the clock decides between them.
+    expect(await region("What would help").innerText()).toMatch(/ON public\.orders \((shop, )?"<b>"/);
     await screenshots(page, "plan-measured");
   });
 });
