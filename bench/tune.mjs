@@ -1,18 +1,20 @@
 // Builds the indexes that pgtalk tune advises, for real, and times the workload beside a rival's indexes.
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import pg from "pg";
 import { CLI, node, operands, report, withDatabase } from "./harness.mjs";
-import { hypotheticalAdvice } from "./tune/hypothetical.mjs";
+import { dexterAdvice } from "./tune/dexter.mjs";
+import * as helpdesk from "./tune/helpdesk.mjs";
+import * as parcels from "./tune/parcels.mjs";
 import { tpchScripts } from "./tune/tpch.mjs";
 
-const [server, workload = "helpdesk", data, file] = operands(
-  "SERVER_URL",
-  "[helpdesk | parcels | tpch TBL_FOLDER QUERIES_SQL]",
-);
+const WORKLOADS = "helpdesk | parcels | tpch TBL_FOLDER QUERIES_SQL";
+const [server, workload = "helpdesk", data, file] = operands("SERVER_URL", `[${WORKLOADS}]`);
+const APPLICATIONS = { helpdesk, parcels };
 const TIMEOUT_MS = 5000;
 const ROUNDS = 3;
 const sum = (figures) => figures.reduce((total, figure) => total + figure, 0);
+/** The numbers of the queries that a side's indexes slow down by more than noise. */
+const slowerUnder = (times, side) => times[side].flatMap((ms, at) => (ms > 1.15 * times.none[at] + 1 ? at + 1 : []));
 
 async function connected(url, work) {
   const client = new pg.Client(url);
@@ -82,12 +84,13 @@ async function race(client, queries, sides) {
       `     ${side}: ${over}${Math.round(sum(times[side]))} ms with ${statements.length} indexes (${times[side].map(Math.round).join(" ")})`,
     );
     for (const sql of statements) console.log(`       ${sql}`);
+    if (side !== "none") console.log(`       queries made slower: ${slowerUnder(times, side).join(", ") || "none"}`);
   }
   return times;
 }
 
 function reportSlower(times, side) {
-  const slower = times[side].flatMap((ms, at) => (ms > 1.15 * times.none[at] + 1 ? at + 1 : []));
+  const slower = slowerUnder(times, side);
   report(`${workload}, ${side}: queries made slower`, slower.length, 0, "", slower.join(", "));
 }
 
@@ -98,27 +101,20 @@ async function pgtalkSides(url, queries) {
   return { ...sides, hypopg: await advice(url, queries) };
 }
 
-if (workload === "tpch") {
+if (workload === "tpch" && file) {
   const queries = readFileSync(file, "utf8")
     .split(";")
     .filter((query) => query.trim());
   await withDatabase(server, tpchScripts(data), async (url) => {
     const sides = await pgtalkSides(url, queries);
-    const dexter = spawnSync("dexter", [url, "--input-format", "sql", file], { encoding: "utf8" });
-    if (!dexter.error && dexter.status !== 0) throw new Error(`Dexter failed:\n${dexter.stderr}`);
-    const rival = dexter.error ? "stand-in for Dexter" : "Dexter";
-    const times = await connected(url, async (client) => {
-      const found = dexter.stdout?.match(/(?<=Index found: ).*/g)?.map((index) => `CREATE INDEX ON ${index}`) ?? [];
-      return race(client, queries, {
-        ...sides,
-        [rival]: dexter.error ? await hypotheticalAdvice(client, queries) : found,
-      });
-    });
-    report(`TPC-H with measured advice, over the ${rival}`, sum(times.measured) / sum(times[rival]), 1, "x");
+    const dexter = dexterAdvice(url, file);
+    const times = await connected(url, (client) => race(client, queries, dexter ? { ...sides, dexter } : sides));
+    if (dexter) report("TPC-H with measured advice, over Dexter's", sum(times.measured) / sum(times.dexter), 1, "x");
+    else console.log("     Dexter is left out, as `dexter` is not on PATH. `gem install pgdexter` installs it.");
     reportSlower(times, "measured");
   });
-} else {
-  const { schema, queries, careful } = await import(`./tune/${workload}.mjs`);
+} else if (Object.hasOwn(APPLICATIONS, workload)) {
+  const { schema, queries, careful } = APPLICATIONS[workload];
   await withDatabase(server, [schema], async (url) => {
     // The careful ones are built first, or one on a partitioned table would take pgtalk's for its partitions.
     const sides = { careful: careful.map((index) => `CREATE INDEX ON ${index}`), ...(await pgtalkSides(url, queries)) };
@@ -134,4 +130,7 @@ if (workload === "tpch") {
       reportSlower(times, side);
     }
   });
+} else {
+  console.error(`The workload must be one of: ${WORKLOADS}`);
+  process.exitCode = 2;
 }
