@@ -59,11 +59,7 @@ type Method = "get" | "post" | "put" | "patch" | "delete";
 
 /**
  * The routes. Each is declared once: its schemas check the request, type the handler and make the OpenAPI document.
- *
- * @example
- * api.post("/api/things/{id}", { summary: "Rename a thing", body: Name, reply: Thing }, ({ caller, params, body }) =>
- *   rename(caller, params.id, body.name),
- * );
+ * routes/sql.ts is a short example.
  */
 export class Api {
   readonly hono = new OpenAPIHono<Env>();

@@ -6,7 +6,7 @@ import { type Span, type Splice, SqlText } from "./text.js";
 import { as, nodesOf } from "./tree.js";
 
 /** One place where `:name` stands. */
-export interface ParameterUse extends Span {
+interface ParameterUse extends Span {
   name: string;
   /** Whether it is the whole subject of IS NULL or IS NOT NULL, which tells the server nothing of its type. */
   isTested: boolean;

@@ -15,7 +15,7 @@ export interface DocumentKey extends DocumentGroup {
   name: string;
 }
 
-export interface StoredDocument<T> {
+interface StoredDocument<T> {
   name: string;
   /** When it was last written, in ISO 8601. */
   at: string;
@@ -23,7 +23,7 @@ export interface StoredDocument<T> {
 }
 
 /** Each write sets the expiry anew. Without `ttlMs`, the document stays until it is deleted. */
-export interface Expiry {
+interface Expiry {
   ttlMs?: number | undefined;
 }
 

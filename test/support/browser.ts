@@ -1,12 +1,11 @@
-import { mkdirSync, readFileSync } from "node:fs";
-import { createRequire } from "node:module";
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import axe from "axe-core";
 import { type Browser, type BrowserContextOptions, chromium, type Page } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { lacks } from "./needs.js";
 import { findProgram } from "./programs.js";
 
-const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 export const PHONE = { width: 375, height: 720 };
 
 export const executablePath =
@@ -72,7 +71,7 @@ export function useBrowser() {
 
 /** Runs axe on the page as it is: every rule in light, and again for contrast in dark. */
 export async function expectAccessible(page: Page) {
-  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
   const violations = await page.evaluate(`(async () => {
     const { dataset } = document.documentElement;
     const [before, found] = [dataset.theme, []];

@@ -31,7 +31,7 @@ export function StateBadge({
   return <Badge tone={STATES[state].tone}>{STATES[state].label}</Badge>;
 }
 
-export function nameOf({ name, isYou }: Actor): string {
+function nameOf({ name, isYou }: Actor): string {
   return isYou ? `${name} (you)` : name;
 }
 

@@ -35,7 +35,7 @@ export interface Access {
 }
 
 /** A join that could look up the table's rows, once for each row of the other side. */
-export interface Join {
+interface Join {
   step: Weighed;
   keys: Condition[];
   other: Weighed;
@@ -43,7 +43,7 @@ export interface Join {
 }
 
 /** An order of which only the first rows are wanted. */
-export interface Order {
+interface Order {
   keys: (IndexKey & { key: Key })[];
   /** The part of the rows that is wanted. */
   fraction: number;
