@@ -60,6 +60,11 @@ export class StorageError extends PgtalkError {}
 /** An argument, option or setting is wrong. The CLI exits with status 2. */
 export class UsageError extends PgtalkError {}
 
+/** Whether pgtalk or PostgreSQL refused a statement. A lost connection or a cancellation is neither. */
+export function isSqlError(error: unknown): error is SqlSafetyError | SqlExecutionError {
+  return error instanceof SqlSafetyError || error instanceof SqlExecutionError;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -17,6 +17,11 @@ export function duration(seconds: number): string {
   return seconds < 172_800 ? amount(seconds / 3600, "hour") : amount(seconds / 86_400, "day");
 }
 
+/** A statement's time, which may be a small part of a millisecond. */
+export function milliseconds(ms: number): string {
+  return ms < 10 ? `${Number(ms.toPrecision(2))} ms` : duration(ms / 1000);
+}
+
 /** Rounded down, so that 100% means all. */
 export function percent(share: number): string {
   return `${Math.floor(share * 100)}%`;

@@ -4,7 +4,7 @@ import { Query } from "../analysis/query.js";
 import { mendError, type Repair } from "../analysis/repair/repair.js";
 import { isStale } from "../analysis/repair/stale.js";
 import { columnsInCents } from "../analysis/units.js";
-import { SqlExecutionError, SqlSafetyError } from "../errors.js";
+import { isSqlError, SqlExecutionError, type SqlSafetyError } from "../errors.js";
 import type { Rows } from "../gateway/rows.js";
 import type { Statement } from "../sql/parse.js";
 import type { Result } from "../store/turn.js";
@@ -56,10 +56,6 @@ export async function attempt(context: QueryContext, written: string): Promise<A
 
 export function resultOf({ sql, rows }: Success): Result {
   return { sql, ...rows };
-}
-
-export function isSqlError(error: unknown): error is Failure["error"] {
-  return error instanceof SqlSafetyError || error instanceof SqlExecutionError;
 }
 
 async function tryOnce(context: QueryContext, sql: string, repairs: Repair[]): Promise<[Attempt, Repair | undefined]> {

@@ -1,5 +1,5 @@
 import { abortable } from "../abort.js";
-import { SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
+import { isSqlError, SqlExecutionError, SqlSafetyError, UsageError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { withSeriesSpeltOut } from "./series.js";
 
@@ -80,9 +80,7 @@ async function isCheapOnceCounted(gateway: Gateway, statement: Admitted, plan: S
   return gateway
     .admit(sql)
     .then(isCheap)
-    .catch((error) =>
-      error instanceof SqlExecutionError || error instanceof SqlSafetyError ? false : Promise.reject(error),
-    );
+    .catch((error) => (isSqlError(error) ? false : Promise.reject(error)));
 }
 
 function stepsOf(step: Step): Step[] {

@@ -11,12 +11,11 @@ import { readServer } from "../advice/health/server.js";
 import { amount, duration } from "../advice/quantities.js";
 import { describeStatement, heaviestStatements } from "../advice/statements.js";
 import { isTenant } from "../advice/tenant.js";
-import { UsageError } from "../errors.js";
+import { isSqlError, UsageError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Concern } from "../language/concern.js";
 import { renderHealth } from "../render/health.js";
 import { quoteName } from "../sql/quote.js";
-import { isSqlError } from "./attempt.js";
 import type { QueryContext } from "./context.js";
 import { reportError } from "./report.js";
 

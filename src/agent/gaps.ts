@@ -1,9 +1,8 @@
 import { distance } from "fastest-levenshtein";
-import { SqlExecutionError } from "../errors.js";
+import { isSqlError, SqlExecutionError } from "../errors.js";
 import type { Table } from "../schema/snapshot.js";
 import { type Outline, outlineWrites, rowsQuery } from "../sql/outline.js";
 import { isOneOf, type Token } from "../sql/tokens.js";
-import { isSqlError } from "./attempt.js";
 import type { QueryContext } from "./context.js";
 
 const FOREIGN_KEY_VIOLATION = "23503";

@@ -1,4 +1,4 @@
-import { ModelError, PgtalkError } from "../errors.js";
+import { isSqlError, ModelError, PgtalkError } from "../errors.js";
 import type { Admitted } from "../gateway/gateway.js";
 import type { Rows } from "../gateway/rows.js";
 import { admitWrite, isRead } from "../gateway/write-policy.js";
@@ -8,7 +8,7 @@ import { isOneOf, looseTokens } from "../sql/tokens.js";
 import { as } from "../sql/tree.js";
 import { shapeOf } from "../sql/writes.js";
 import { runAgent } from "./agent.js";
-import { type Failure, isSqlError } from "./attempt.js";
+import type { Failure } from "./attempt.js";
 import type { QueryContext } from "./context.js";
 import { type Gap, Gaps } from "./gaps.js";
 import { reportError } from "./report.js";

@@ -1,4 +1,4 @@
-import { SqlExecutionError, SqlSafetyError } from "../errors.js";
+import { isSqlError } from "../errors.js";
 import type { Admitted, Gateway } from "../gateway/gateway.js";
 import { quoteText } from "../sql/quote.js";
 import { type Splice, SqlText } from "../sql/text.js";
@@ -38,7 +38,7 @@ export async function withSeriesSpeltOut(
         splices.push({ ...span, text: `unnest(${quoteText(values)}::${type}[])` });
     } catch (error) {
       // Its bounds may hang on the rest of the statement.
-      if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+      if (!isSqlError(error)) throw error;
     }
   }
   return splices.length > 0 ? text.spliced(...splices) : undefined;

@@ -1,4 +1,4 @@
-import { UsageError } from "../errors.js";
+import { isSqlError, UsageError } from "../errors.js";
 import type { ToolSpec } from "../model/model.js";
 import { unfenced } from "../model/written-calls.js";
 import { relevantNotes } from "../notes/notes.js";
@@ -10,7 +10,7 @@ import { narrowed } from "../schema/wide.js";
 import { explanationOf } from "../sql/explain.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteName, quoteText } from "../sql/quote.js";
-import { type Attempt, attempt, isSqlError, type Success } from "./attempt.js";
+import { type Attempt, attempt, type Success } from "./attempt.js";
 import { MOST_COLUMNS, platformLast, rankTables, samplesFor, topicOf } from "./briefing.js";
 import type { QueryContext } from "./context.js";
 import { withoutOthersLiterals } from "./literals.js";

@@ -4,11 +4,12 @@ import type { Gateway } from "../gateway/gateway.js";
 import type { ColumnIdentity } from "../privacy/columns.js";
 import { bareTable, type Column, type Table } from "../schema/snapshot.js";
 import { callsIn, operatorsIn } from "../sql/calls.js";
+import { FIRST_USER_OID } from "../sql/oids.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteText } from "../sql/quote.js";
 import { nameParts, nodesOf } from "../sql/tree.js";
 import type { Catalogue } from "./binder.js";
-import { FIRST_USER_OID, plainCatalogueSql } from "./plain-catalogue.js";
+import { plainCatalogueSql } from "./plain-catalogue.js";
 
 export interface LiveColumn extends Column, Omit<ColumnIdentity, "type"> {
   table: Table;

@@ -1,8 +1,6 @@
 import { lookupSql } from "../gateway/functions.js";
+import { FIRST_USER_OID } from "../sql/oids.js";
 import { quoteText } from "../sql/quote.js";
-
-/** Objects from this oid up were made in the database, and did not come with PostgreSQL. */
-export const FIRST_USER_OID = 16384;
 
 /**
  * What the live catalogue's whole query would give, or null unless the case is plain: no view, heir or generated column

@@ -1,12 +1,12 @@
 import type { Gateway } from "../gateway/gateway.js";
 import type { ColumnIdentity, PrivateColumns, RelatedColumns } from "../privacy/columns.js";
 import type { Column, Table } from "../schema/snapshot.js";
+import { FIRST_USER_OID } from "../sql/oids.js";
 import { parse } from "../sql/parse.js";
 import { qualifiedName, quoteText } from "../sql/quote.js";
 import { attributesOf } from "./exposure.js";
 import { lineageOf } from "./lineage.js";
 import { LiveCatalogue, type LiveColumn } from "./live-catalogue.js";
-import { FIRST_USER_OID } from "./plain-catalogue.js";
 
 /** What each private column of a view is made of, for as long as no view of the database is redefined. */
 const madeOf = new WeakMap<Column, { version: string; columns: ColumnIdentity[] }>();

@@ -1,5 +1,5 @@
-import { isSqlError } from "../agent/attempt.js";
 import { requireSnapshot } from "../agent/context.js";
+import { isSqlError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { readNotes } from "../notes/notes.js";
 import type { SessionStore } from "../store/store.js";

@@ -1,5 +1,5 @@
-import { isSqlError } from "../agent/attempt.js";
 import { checkCost } from "../agent/cost.js";
+import { isSqlError } from "../errors.js";
 import { type Suggestion, suggestQuestions } from "../language/suggestions.js";
 import { withoutCopies } from "../schema/copies.js";
 import type { Table } from "../schema/snapshot.js";

@@ -1,11 +1,10 @@
-import { isSqlError } from "../agent/attempt.js";
 import { rankTables } from "../agent/briefing.js";
 import { type QueryContext, requireSnapshot } from "../agent/context.js";
 import type { Emit } from "../agent/events.js";
 import { ask } from "../app/ask.js";
 import type { Options } from "../app/options.js";
 import { Session } from "../app/session.js";
-import { ModelError, messageOf } from "../errors.js";
+import { isSqlError, ModelError, messageOf } from "../errors.js";
 import type { Database } from "../gateway/database.js";
 import { CANNOT_ANSWER, declines } from "../language/claims.js";
 import { openModel } from "../model/open.js";

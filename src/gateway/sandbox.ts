@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { SqlExecutionError, SqlSafetyError } from "../errors.js";
+import { isSqlError, SqlExecutionError, SqlSafetyError } from "../errors.js";
 import { parse, type Statement } from "../sql/parse.js";
 import { quoteName } from "../sql/quote.js";
 import { parameterCount } from "../sql/tree.js";
@@ -150,7 +150,7 @@ export class Sandbox {
     try {
       return (await this.tx.run(SAVEPOINT, ...commands)).slice(1);
     } catch (error) {
-      if (error instanceof SqlExecutionError || error instanceof SqlSafetyError) await this.tx.run(...UNDO);
+      if (isSqlError(error)) await this.tx.run(...UNDO);
       throw error;
     }
   }

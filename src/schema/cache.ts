@@ -1,5 +1,5 @@
 import { abortable } from "../abort.js";
-import { type PgtalkError, SqlExecutionError, SqlSafetyError } from "../errors.js";
+import { isSqlError, type PgtalkError, SqlExecutionError } from "../errors.js";
 import type { Gateway } from "../gateway/gateway.js";
 import { readOutline } from "./catalogue.js";
 import { readSnapshot } from "./read-snapshot.js";
@@ -68,7 +68,7 @@ export class SchemaCache {
         return read;
       },
       (error) => {
-        if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+        if (!isSqlError(error)) throw error;
         this.failure = error;
         this.stale = error.code === "lock_timeout";
         return undefined;

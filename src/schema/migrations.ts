@@ -1,7 +1,6 @@
 import { abortable } from "../abort.js";
 import type { Gateway } from "../gateway/gateway.js";
-
-const FIRST_USER_OID = 16_384;
+import { FIRST_USER_OID } from "../sql/oids.js";
 
 /** DDL, a comment or a grant gives a catalogue's row a new xmin, while VACUUM and ANALYZE write in place. */
 const FINGERPRINT = `

@@ -1,3 +1,6 @@
+import type { Caller } from "../app/caller.js";
+import type { QueryOptions } from "../app/options.js";
+
 /** What one process takes on. docs/server.md states each. */
 export const LIMITS = {
   bodyBytes: 2 * 2 ** 20,
@@ -15,3 +18,8 @@ export const LIMITS = {
   /** How long running requests have to finish, once the server is told to stop. */
   drainMs: 25_000,
 };
+
+/** Enough for a grid. A limit that the server was started with still holds. */
+export function largeLimits({ options }: Caller): QueryOptions {
+  return { maxRows: options.maxRows ?? LIMITS.large.maxRows, maxBytes: options.maxBytes ?? LIMITS.large.maxBytes };
+}

@@ -6,8 +6,7 @@ import { expect, test } from "vitest";
 import { servePages } from "../../src/server/pages.js";
 
 /** Pure functions of text and rows, which the pages and the server must agree on. */
-const SHARED =
-  /^src\/(render\/|sql\/|group-by|language\/chart-request|advice\/(quantities|plan\/milliseconds|tune\/describe))/;
+const SHARED = /^src\/(render\/|sql\/|group-by|language\/chart-request|advice\/(quantities|tune\/describe))/;
 
 const hono = new Hono<any>();
 servePages(hono);

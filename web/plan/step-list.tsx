@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
-import { milliseconds } from "../../src/advice/plan/milliseconds.js";
 import type { PlanStep } from "../../src/advice/plan/words.js";
-import { percent } from "../../src/advice/quantities.js";
+import { milliseconds, percent } from "../../src/advice/quantities.js";
 import { counted } from "../ui/format.js";
 
 /** A step that takes this much stands out. */

@@ -1,4 +1,4 @@
-import { SqlExecutionError, SqlSafetyError } from "../../errors.js";
+import { isSqlError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { counted } from "../../words.js";
 import { amount } from "../quantities.js";
@@ -69,7 +69,7 @@ export async function checkHealth(
     try {
       for (const fault of await run(examination, { unseen, unjudged })) findings.push({ check, ...fault });
     } catch (error) {
-      if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+      if (!isSqlError(error)) throw error;
       const [, kind, name] = /^permission denied for (\w+) (\w+)$/.exec(error.message) ?? [];
       const privilege = `${kind === "function" ? "EXECUTE ON FUNCTION" : "SELECT ON"} ${name}`;
       unseen(

@@ -1,5 +1,6 @@
 import type { Gateway } from "../../gateway/gateway.js";
 import { groupBy } from "../../group-by.js";
+import { FIRST_USER_OID } from "../../sql/oids.js";
 import { readRows } from "../read-rows.js";
 import type { Table } from "./tables.js";
 
@@ -70,7 +71,7 @@ const INDEXES_SQL = `
       bool_and(i.indoption[n] = 0 AND (SELECT opcdefault FROM pg_catalog.pg_opclass WHERE oid = i.indclass[n])) AS "hasDefaults"
     FROM generate_series(0, i.indnatts - 1) n LEFT JOIN LATERAL (
       SELECT attname, attcollation FROM pg_catalog.pg_attribute WHERE attrelid = i.indrelid AND attnum = i.indkey[n] LIMIT 1) a ON true) k
-  WHERE c.oid >= 16384 AND c.relnamespace <> 'pg_toast'::regnamespace`;
+  WHERE c.oid >= ${FIRST_USER_OID} AND c.relnamespace <> 'pg_toast'::regnamespace`;
 
 /** The indexes of each table that has any. */
 export async function readIndexes(gateway: Gateway, tables: Table[]): Promise<Map<Table, Index[]>> {

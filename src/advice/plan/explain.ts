@@ -1,13 +1,14 @@
+import { isSqlError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { PLAN } from "../../gateway/policy.js";
 import { isWrite } from "../../gateway/write-policy.js";
 import { explanationOf } from "../../sql/explain.js";
 import { parse } from "../../sql/parse.js";
 import { nodesOf, parameterCount } from "../../sql/tree.js";
-import { milliseconds } from "./milliseconds.js";
+import { milliseconds } from "../quantities.js";
 import { sum, weigh } from "./nodes.js";
 import { withCasts } from "./normalized.js";
-import { isStatementError, type Planned, planOf, typedPlanOf } from "./planner.js";
+import { type Planned, planOf, typedPlanOf } from "./planner.js";
 import { readForm } from "./read-form.js";
 import { type PlanStep, stepOf, summaryOf } from "./words.js";
 
@@ -33,7 +34,7 @@ export async function explain(gateway: Gateway, given: string, { analyze = false
   };
   const statement = await parse(sql);
   let planned = await plan(sql).catch((error) => {
-    const mayRead = isStatementError(error) && /^(permission_denied|function_refused)$/.test(error.code);
+    const mayRead = isSqlError(error) && /^(permission_denied|function_refused)$/.test(error.code);
     if (!mayRead || readForm(sql) === sql) throw error;
     caveats.push("The write itself could not be planned here, so this is the plan for finding its rows.");
     return plan(readForm(sql));
@@ -47,7 +48,7 @@ export async function explain(gateway: Gateway, given: string, { analyze = false
     try {
       planned = await gateway.sandbox((sandbox) => planOf(sandbox, sql, { analyze, timing: true }));
     } catch (error) {
-      if (!isStatementError(error) || error.code !== "statement_timeout") throw error;
+      if (!isSqlError(error) || error.code !== "statement_timeout") throw error;
       caveats.push(`It was stopped after ${milliseconds(gateway.bounds.timeoutMs)}, so these are estimates.`);
     }
   }

@@ -1,4 +1,4 @@
-import { SqlExecutionError, SqlSafetyError } from "../../errors.js";
+import { isSqlError, SqlExecutionError } from "../../errors.js";
 import type { ExplainOptions, Sandbox } from "../../gateway/sandbox.js";
 import type { PlanNode } from "./nodes.js";
 import { withParameterTypes } from "./normalized.js";
@@ -29,11 +29,7 @@ export function typedPlanOf(sandbox: Sandbox, text: string, given: PlanOptions =
   return withParameterTypes(text, ({ sql, types }) => planOf(sandbox, sql, { ...given, types }));
 }
 
-export function isStatementError(error: unknown): error is SqlExecutionError | SqlSafetyError {
-  return error instanceof SqlExecutionError || error instanceof SqlSafetyError;
-}
-
 /** Undefined if the statement is refused or fails. A lost connection or a Ctrl-C is still thrown. */
 export function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error) => (isStatementError(error) ? undefined : Promise.reject(error)));
+  return work.catch((error) => (isSqlError(error) ? undefined : Promise.reject(error)));
 }

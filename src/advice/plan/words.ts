@@ -1,7 +1,6 @@
 import { groupBy } from "../../group-by.js";
-import { amount, percent } from "../quantities.js";
+import { amount, milliseconds, percent } from "../quantities.js";
 import { referencesIn, unqualified, unwrapped } from "./expression.js";
-import { milliseconds } from "./milliseconds.js";
 import { baseAlias, conditionsOf, isSubplan, nodesIn, type PlanNode, scansTable, sum, type Weighed } from "./nodes.js";
 
 export interface PlanStep {

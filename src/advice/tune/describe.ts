@@ -1,7 +1,6 @@
 import { groupBy } from "../../group-by.js";
 import type { Plan } from "../plan/explain.js";
-import { milliseconds } from "../plan/milliseconds.js";
-import { amount, percent, size, someOf } from "../quantities.js";
+import { amount, milliseconds, percent, size, someOf } from "../quantities.js";
 import type { AdvisedIndex, Gain, TunedStatement, Tuning } from "./tuning.js";
 
 // The pages import this too, so it may import nothing of Node's.

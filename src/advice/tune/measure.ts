@@ -1,8 +1,9 @@
+import { isSqlError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import type { Sandbox } from "../../gateway/sandbox.js";
 import { qualifiedName, quoteName } from "../../sql/quote.js";
 import { nodesIn, sum } from "../plan/nodes.js";
-import { isStatementError, unlessRefused } from "../plan/planner.js";
+import { unlessRefused } from "../plan/planner.js";
 import { amount, percent, size, someOf } from "../quantities.js";
 import type { Server } from "./catalogue.js";
 import { Copies, whyNotCopied } from "./copies.js";
@@ -132,7 +133,7 @@ async function whyUntimed(stopwatch: Stopwatch, copies: Copies, query: Query): P
     if (copies.extracts.every(({ fraction }) => fraction === 1)) await unlessRefused(stopwatch.timeOnRealTables(query));
     return undefined;
   } catch (error) {
-    if (!isStatementError(error)) throw error;
+    if (!isSqlError(error)) throw error;
     // Any other message may quote a row, or a stand-in.
     const isSafe = error.code === "read_only" || ("sqlstate" in error && error.sqlstate?.startsWith("42"));
     return `it failed on the copy: ${isSafe ? error.message.replace(/\.$/, "") : `error ${"sqlstate" in error ? error.sqlstate : error.code}`}`;

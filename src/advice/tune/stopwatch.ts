@@ -1,6 +1,7 @@
+import { isSqlError } from "../../errors.js";
 import type { Sandbox } from "../../gateway/sandbox.js";
 import { conditionsOf, nodesIn, type PlanNode } from "../plan/nodes.js";
-import { isStatementError, type PlanOptions, planOf } from "../plan/planner.js";
+import { type PlanOptions, planOf } from "../plan/planner.js";
 import type { Copies } from "./copies.js";
 import { type Candidate, indexesFor, type Pricer, type Query, type Quote, remembering } from "./pricing.js";
 import { isSlower } from "./search.js";
@@ -118,7 +119,7 @@ export class Stopwatch implements Pricer {
     try {
       return (await planOf(this.sandbox, sql, { ...options, analyze: true })).ms;
     } catch (error) {
-      if (isStatementError(error) && error.code === "statement_timeout") return undefined;
+      if (isSqlError(error) && error.code === "statement_timeout") return undefined;
       throw error;
     }
   }

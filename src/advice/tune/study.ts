@@ -1,4 +1,4 @@
-import { SqlExecutionError } from "../../errors.js";
+import { isSqlError, SqlExecutionError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { PLAN } from "../../gateway/policy.js";
 import type { Sandbox } from "../../gateway/sandbox.js";
@@ -6,7 +6,7 @@ import { parse } from "../../sql/parse.js";
 import { targetName, writesIn } from "../../sql/writes.js";
 import { explain, type Plan } from "../plan/explain.js";
 import { conditionsOf, nodesIn, sum, weigh } from "../plan/nodes.js";
-import { isStatementError, type Planned, planOf, typedPlanOf, unlessRefused } from "../plan/planner.js";
+import { type Planned, planOf, typedPlanOf, unlessRefused } from "../plan/planner.js";
 import { readForm } from "../plan/read-form.js";
 import { readRows } from "../read-rows.js";
 import { type Access, accessesIn, correctProbes } from "./accesses.js";
@@ -51,7 +51,7 @@ export async function study(gateway: Gateway, server: Server, entries: Entry[]):
       const read = await readOf(gateway, entry);
       outcomes.push(read, ...(await foreignKeyLookups(gateway, read)));
     } catch (error) {
-      if (!isStatementError(error)) throw error;
+      if (!isSqlError(error)) throw error;
       outcomes.push({ ...entry, error: error.code === "lock_timeout" ? lockedOut(error) : error });
     }
   }

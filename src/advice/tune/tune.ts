@@ -1,9 +1,9 @@
-import { PgtalkError, SqlExecutionError } from "../../errors.js";
+import { isSqlError, PgtalkError, SqlExecutionError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { qualifiedName } from "../../sql/quote.js";
 import { explain } from "../plan/explain.js";
 import { sum } from "../plan/nodes.js";
-import { isStatementError, unlessRefused } from "../plan/planner.js";
+import { unlessRefused } from "../plan/planner.js";
 import { someOf } from "../quantities.js";
 import { FEWEST_PAGES, MOST_KEPT } from "./candidates.js";
 import { readServer, type Server } from "./catalogue.js";
@@ -136,7 +136,7 @@ async function tryToMeasure(
   try {
     if (!reason) return await measure(gateway, { server, queries, candidates, maxCopyBytes, report: emit });
   } catch (error) {
-    if (!isStatementError(error)) throw error;
+    if (!isSqlError(error)) throw error;
     reason = `the copies failed: ${errorOf(error, false).message.replace(/\.$/, "")}`;
   }
   notices.push(`Nothing was measured, because ${reason}.`);

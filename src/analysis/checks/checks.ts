@@ -1,4 +1,4 @@
-import { SqlExecutionError, SqlSafetyError } from "../../errors.js";
+import { isSqlError, SqlSafetyError } from "../../errors.js";
 import type { Rows } from "../../gateway/rows.js";
 import { type CheckContext, PROBE } from "../context.js";
 import { type Doubt, GRAVE } from "../doubt.js";
@@ -84,7 +84,7 @@ async function tried({ gateway }: CheckContext, query: Query, rows: Rows, doubt:
     const brief = gateway.with({ timeoutMs: Math.min(PROBE.timeoutMs, gateway.bounds.timeoutMs) });
     return contentOf(await brief.read(query.text.spliced(...suggestion.splices))) === contentOf(rows) ? [] : [doubt];
   } catch (error) {
-    if (!(error instanceof SqlExecutionError || error instanceof SqlSafetyError)) throw error;
+    if (!isSqlError(error)) throw error;
     const isMiswritten = error instanceof SqlSafetyError || error.sqlstate?.startsWith("42");
     return [isMiswritten ? { ...doubt, suggestions: [undefined, ...others] } : doubt];
   }

@@ -1,4 +1,4 @@
-import { PgtalkError, SqlExecutionError, SqlSafetyError, StorageError, UsageError } from "../../errors.js";
+import { isSqlError, PgtalkError, StorageError, UsageError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { READ } from "../../gateway/policy.js";
 import { type ParameterSuggestion, suggestParameters } from "../../sql/parameter-suggestions.js";
@@ -35,7 +35,7 @@ export async function showReport(session: Session, name: string, options: Report
   const stored = await findReport(library, name);
   const today = await describe(library.gateway, stored.sql).catch((error) => {
     // Running it will say what is wrong.
-    if (error instanceof SqlExecutionError || error instanceof SqlSafetyError) return undefined;
+    if (isSqlError(error)) return undefined;
     throw error;
   });
   const parameters = stored.parameters.map((parameter, at) => ({ ...parameter, ...today?.parameters[at] }));

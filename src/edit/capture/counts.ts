@@ -1,5 +1,6 @@
 import { SqlSafetyError } from "../../errors.js";
 import type { Command, Outcome } from "../../gateway/driver.js";
+import { FIRST_USER_OID } from "../../sql/oids.js";
 import type { Operation } from "../../sql/writes.js";
 
 export type Tally = Record<Operation, number>;
@@ -15,7 +16,7 @@ export const READ_COUNTS: Command = {
     SELECT root::oid, root::text, sum(inserted), sum(updated), sum(deleted) FROM (
       SELECT oid, pg_stat_get_xact_tuples_inserted(oid) AS inserted, pg_stat_get_xact_tuples_updated(oid) AS updated,
         pg_stat_get_xact_tuples_deleted(oid) AS deleted
-      FROM pg_catalog.pg_class WHERE oid >= 16384 AND relkind = 'r' AND relpersistence <> 't'
+      FROM pg_catalog.pg_class WHERE oid >= ${FIRST_USER_OID} AND relkind = 'r' AND relpersistence <> 't'
     ) t, LATERAL (SELECT coalesce(pg_partition_root(oid), oid::regclass) AS root) r
     WHERE inserted + updated + deleted > 0 GROUP BY root ORDER BY 2`,
 };

@@ -1,5 +1,6 @@
 import type { Gateway } from "../../gateway/gateway.js";
 import type { NamedTable } from "../../gateway/table-list.js";
+import { FIRST_USER_OID } from "../../sql/oids.js";
 import { quoteText } from "../../sql/quote.js";
 import type { Operation } from "../../sql/writes.js";
 import { KEYS } from "../capture/catalogue-query.js";
@@ -64,14 +65,14 @@ export function userOperators(gateway: Gateway): Promise<string[]> {
   const sql = `
     SELECT json_build_object('operators', ARRAY(
       SELECT DISTINCT oprname FROM pg_catalog.pg_operator o JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
-      WHERE o.oid >= 16384 AND p.oid >= 16384 AND p.provolatile <> 'i' AND NOT EXISTS (
+      WHERE o.oid >= ${FIRST_USER_OID} AND p.oid >= ${FIRST_USER_OID} AND p.provolatile <> 'i' AND NOT EXISTS (
         SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e')))::text`;
   return gateway.catalogue(sql, "operators");
 }
 
 const grantsOf = (role: string): string => `
   (SELECT md5(concat(array_agg(r.oid ORDER BY r.oid))) FROM pg_catalog.pg_class r
-   WHERE r.oid >= 16384 AND r.relkind IN ('r', 'p', 'v', 'm', 'f') AND r.relpersistence <> 't'
+   WHERE r.oid >= ${FIRST_USER_OID} AND r.relkind IN ('r', 'p', 'v', 'm', 'f') AND r.relpersistence <> 't'
      AND has_any_column_privilege(${role}, r.oid, 'SELECT'))`;
 
 /** A digest of which tables the current role can read. */
@@ -91,7 +92,7 @@ export function readsAllOf(gateway: Gateway, role: string, grants?: string): Pro
       SELECT FROM pg_catalog.pg_class c
       CROSS JOIN (
         SELECT (SELECT o.oid FROM pg_catalog.pg_roles o WHERE o.rolname = ${quoteText(role)} AND ${isUnchanged}) AS oid) other
-      WHERE c.oid >= 16384 AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't' AND CASE
+      WHERE c.oid >= ${FIRST_USER_OID} AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't' AND CASE
         WHEN row_security_active(c.oid) THEN true
         WHEN NOT has_any_column_privilege(other.oid, c.oid, 'SELECT') THEN false
         WHEN NOT has_schema_privilege(other.oid, c.relnamespace, 'USAGE') THEN false

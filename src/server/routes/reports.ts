@@ -14,9 +14,9 @@ import type { GivenValues } from "../../app/reports/values.js";
 import { parseExactJson } from "../../gateway/rows.js";
 import type { Api } from "../api.js";
 import { Format, MEDIA_TYPES, sendRows } from "../download.js";
+import { largeLimits } from "../limits.js";
 import type { ServerOptions } from "../options.js";
 import { Result, resultOf } from "../result.js";
-import { largeLimits } from "./sql.js";
 
 const Text = z.string().nullable();
 

@@ -1,13 +1,11 @@
 import { z } from "@hono/zod-openapi";
-import type { Caller } from "../../app/caller.js";
 import { openChat } from "../../app/chats/open.js";
 import { readInFull } from "../../app/export.js";
-import type { QueryOptions } from "../../app/options.js";
 import { runSql } from "../../app/sql.js";
 import { ChatName } from "../answer.js";
 import type { Api } from "../api.js";
 import { Format, MEDIA_TYPES, sendRows } from "../download.js";
-import { LIMITS } from "../limits.js";
+import { largeLimits } from "../limits.js";
 import { Result, resultOf } from "../result.js";
 
 const session = ChatName.optional().describe("The chat whose files it may read.");
@@ -50,9 +48,4 @@ export function sqlRoutes(api: Api): void {
         return sendRows(c, body.format, body.name, (consume) => readInFull(session, body.sql, {}, consume));
       }),
   );
-}
-
-/** Enough for a grid. A limit that the server was started with still holds. */
-export function largeLimits({ options }: Caller): QueryOptions {
-  return { maxRows: options.maxRows ?? LIMITS.large.maxRows, maxBytes: options.maxBytes ?? LIMITS.large.maxBytes };
 }
