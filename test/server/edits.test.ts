@@ -40,6 +40,9 @@ const MORE = `
   CREATE FUNCTION email_of(int) RETURNS text LANGUAGE sql AS 'SELECT email FROM customers WHERE id = $1';
   CREATE FUNCTION contact(rates) RETURNS text LANGUAGE sql AS 'SELECT email_of($1.id)';
   CREATE OPERATOR @@@@ (RIGHTARG = int, FUNCTION = email_of);
+  CREATE TYPE card AS (email text);
+  CREATE FUNCTION card_of(int) RETURNS card LANGUAGE sql AS 'SELECT email_of($1)';
+  CREATE CAST (int AS card) WITH FUNCTION card_of(int);
   GRANT SELECT ON rate_log TO admin;
   GRANT USAGE ON SCHEMA auth TO admin;
   GRANT SELECT ON auth.users TO admin;`;
@@ -232,17 +235,27 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
     expect((await south.post(`/api/edits/${id}/undo/sql`)).body.sql).not.toContain("SELECT email");
   });
 
-  it.each(["email_of(2)", "(2).email_of", "r.contact", "@@@@ 2", "table_to_xml('customers', true, true, '')"])(
-    "does not show what %s copies either",
-    async (value) => {
-      const sql = `INSERT INTO notes SELECT ${value} FROM rates r WHERE r.id = 2`;
-      const { body } = await support.post("/api/proposals", { sql });
-      const seenBy = async (person) => JSON.stringify((await person.get(`/api/proposals/${body.id}`)).body);
-      expect(await seenBy(lead)).toContain("c2@example.com");
-      expect(await seenBy(south)).not.toContain("c2@example.com");
-      await support.post(`/api/proposals/${body.id}/reject`);
-    },
-  );
+  async function expectCopyHidden(value: string) {
+    const id = await propose(support, `INSERT INTO notes SELECT ${value} FROM rates r WHERE r.id = 2`);
+    const seenBy = async (person) => JSON.stringify((await person.get(`/api/proposals/${id}`)).body);
+    expect(await seenBy(lead)).toContain("c2@example.com");
+    expect(await seenBy(south)).not.toContain("c2@example.com");
+    await support.post(`/api/proposals/${id}/reject`);
+  }
+
+  it.each([
+    "email_of(2)",
+    "(2).email_of",
+    "r.contact",
+    "@@@@ 2",
+    "r.id::card",
+    "table_to_xml('customers', true, true, '')",
+  ])("does not show what %s copies either", expectCopyHidden);
+
+  it("does not show what a cast copies that the statement does not write out", async () => {
+    await direct(url, "CREATE CAST (rates AS text) WITH FUNCTION contact(rates) AS ASSIGNMENT");
+    await expectCopyHidden("r").finally(() => direct(url, "DROP CAST (rates AS text)"));
+  });
 
   it("only counts a log that the caller cannot read, whichever of the two people can", async () => {
     for (const [author, applier, id] of [

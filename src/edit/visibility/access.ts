@@ -60,14 +60,30 @@ export function readAccess(gateway: Gateway, names: string[]): Promise<Access[]>
   return gateway.catalogue(sql, "access");
 }
 
-/** The names of the operators whose function is a user's, and may read a table. */
-export function userOperators(gateway: Gateway): Promise<string[]> {
+/** Where the server may call a user's function that a statement does not name. Such a function may read any table. */
+export interface IndirectCalls {
+  operators: string[];
+  /** Whether any cast has one. */
+  hasCasts: boolean;
+  /** Whether such a cast is `AS IMPLICIT` or `AS ASSIGNMENT`, and so needs no `::` in the statement. */
+  hasAutomaticCasts: boolean;
+}
+
+/** For `pg_proc p`. */
+const IS_USER_FUNCTION = `
+  p.oid >= ${FIRST_USER_OID} AND NOT EXISTS (
+    SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e')`;
+
+export function readIndirectCalls(gateway: Gateway): Promise<IndirectCalls> {
   const sql = `
-    SELECT json_build_object('operators', ARRAY(
-      SELECT DISTINCT oprname FROM pg_catalog.pg_operator o JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
-      WHERE o.oid >= ${FIRST_USER_OID} AND p.oid >= ${FIRST_USER_OID} AND p.provolatile <> 'i' AND NOT EXISTS (
-        SELECT FROM pg_catalog.pg_depend WHERE classid = p.tableoid AND objid = p.oid AND deptype = 'e')))::text`;
-  return gateway.catalogue(sql, "operators");
+    SELECT json_build_object('calls', json_build_object(
+      'operators', ARRAY(
+        SELECT DISTINCT oprname FROM pg_catalog.pg_operator o JOIN pg_catalog.pg_proc p ON p.oid = o.oprcode
+        WHERE o.oid >= ${FIRST_USER_OID} AND p.provolatile <> 'i' AND ${IS_USER_FUNCTION}),
+      'hasCasts', count(*) > 0,
+      'hasAutomaticCasts', count(*) FILTER (WHERE c.castcontext <> 'e') > 0))::text
+    FROM pg_catalog.pg_cast c JOIN pg_catalog.pg_proc p ON p.oid = c.castfunc WHERE ${IS_USER_FUNCTION}`;
+  return gateway.catalogue(sql, "calls");
 }
 
 const grantsOf = (role: string): string => `

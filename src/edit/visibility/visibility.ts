@@ -4,10 +4,11 @@ import { READS_BY_NAME } from "../../gateway/table-list.js";
 import { callsIn, operatorsIn } from "../../sql/calls.js";
 import { parse } from "../../sql/parse.js";
 import { relationsIn } from "../../sql/relations.js";
+import { nodesOf } from "../../sql/tree.js";
 import { type Operation, writesIn } from "../../sql/writes.js";
 import { type Roles, tenantIn } from "../identity.js";
 import type { StoredChange, TableName } from "../preview.js";
-import { type Access, readAccess, readsAllOf, userOperators } from "./access.js";
+import { type Access, type IndirectCalls, readAccess, readIndirectCalls, readsAllOf } from "./access.js";
 import { type Judged, judgeRows, type Verdict } from "./row-security.js";
 
 /*
@@ -60,7 +61,7 @@ export class Visibility {
   readonly #asked = new Map<string, Promise<void>>();
   readonly #known: Access[] = [];
   readonly #covered = new Map<string, Promise<boolean>>();
-  #operators: Promise<string[]> | undefined;
+  #indirectCalls: Promise<IndirectCalls> | undefined;
 
   constructor(
     private readonly gateway: Gateway,
@@ -133,16 +134,18 @@ export class Visibility {
     return verdict === "yes" && (await this.#mayReadUnnamed(trees)) ? "unsure" : verdict;
   }
 
-  /** Whether a function may read what the statements do not name. `row.name` and an operator may be calls too. */
+  /** Whether a function may read what the statements do not name. `row.name`, an operator or a cast may call one. */
   async #mayReadUnnamed(trees: unknown[]): Promise<boolean> {
     const calls = callsIn(trees).filter(needsLookup);
     const functions = await this.gateway.lookUp(calls);
     if (!functions) return true;
     const called = calls.flatMap((call) => candidates(call, functions));
     if (called.some(({ name, shipped }) => !shipped || READS_BY_NAME.test(name) || name.startsWith("pg_"))) return true;
-    this.#operators ??= userOperators(this.gateway);
-    const own = await this.#operators;
-    return operatorsIn(trees).some((name) => own.includes(name));
+    this.#indirectCalls ??= readIndirectCalls(this.gateway);
+    const { operators, hasCasts, hasAutomaticCasts } = await this.#indirectCalls;
+    // Which cast the server picks depends on types that the text does not give, so any might be the user's.
+    if (hasAutomaticCasts || (hasCasts && nodesOf(trees, "TypeCast").length > 0)) return true;
+    return operatorsIn(trees).some((name) => operators.includes(name));
   }
 
   async #judgeRows(edit: StoredEdit): Promise<{ rows: Verdict; isLogHidden: boolean }> {
