@@ -24,6 +24,7 @@ const Change = z
     count: z.number(),
     key: z.array(z.string()),
     rows: z.array(z.object({ before: Row, after: Row })).describe("The first 1,000, as PostgreSQL prints them."),
+    booleans: z.array(z.string()).optional().describe("The columns in which `t` and `f` are true and false."),
     withheld: z.boolean().optional().describe("The caller may not read its rows."),
   })
   .openapi("Change");

@@ -6,9 +6,10 @@ import { direct } from "../support/server.js";
 import { lacksCluster, logIn } from "../support/team.js";
 
 const NOTE = "Call the customer before <b>Friday</b>, and check the card. They asked twice about the delivery window.";
-const SETUP = `ALTER TABLE orders ADD note text, ADD reference text; UPDATE orders SET note = '${NOTE}' WHERE id = 3`;
+const SETUP = `ALTER TABLE orders ADD note text, ADD reference text, ADD is_gift boolean DEFAULT true, ADD grade text DEFAULT 't';
+  UPDATE orders SET note = '${NOTE}' WHERE id = 3`;
 const CANCEL =
-  "UPDATE orders SET state = 'canceled', reference = '', note = replace(note, 'Friday', 'Monday') WHERE id = 3";
+  "UPDATE orders SET state = 'canceled', reference = '', is_gift = false, grade = 'f', note = replace(note, 'Friday', 'Monday') WHERE id = 3";
 
 describe.skipIf(lacksChromium() || lacksCluster())("the edits page", () => {
   const open = useBrowser();
@@ -38,7 +39,7 @@ describe.skipIf(lacksChromium() || lacksCluster())("the edits page", () => {
     const changed = lead.getByRole("group", { name: "Change 1 row in orders" });
     await changed.waitFor();
     expect(await changed.locator("mark").allTextContents()).toEqual(["Friday", "Monday"]);
-    expect(await changed.locator("del").allTextContents()).toEqual(["open", NOTE, "NULL"]);
+    expect(await changed.locator("del").allTextContents()).toEqual(["open", NOTE, "NULL", "true", "t"]);
     expect(await changed.locator("ins").getByRole("img", { name: "empty text" }).count()).toBe(1);
     await lead.getByRole("group", { name: "Delete 2 rows from holds" }).waitFor();
     await expectAccessible(lead);

@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { Kind } from "../../src/gateway/rows.js";
 import type { Change } from "../../src/server/edit-replies.js";
+import { readable } from "../grid/shown-rows.js";
 import { Badge } from "../ui/badge.js";
 import { counted } from "../ui/format.js";
 import { Value, ValueDiff } from "./value-diff.js";
@@ -19,7 +21,7 @@ const CONTEXT = { columns: 3, characters: 40 };
 
 /** What an edit does to one table, in one way. */
 export function ChangeTable({ change, isDone }: { change: Change; isDone: boolean }): VNode {
-  const { table, operation, cause, count, rows } = change;
+  const { table, operation, cause, count, rows, booleans } = change;
   const [most, setMost] = useState(FIRST_ROWS[cause]);
   const [isWide, setWide] = useState(false);
   const { tone, planned, done, place } = LOOKS[operation];
@@ -62,7 +64,9 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
                 <tr key={at}>
                   {columns.map((column) => (
                     <td key={column} data-column={column}>
-                      <div class="diff-value">{cellOf(row, column)}</div>
+                      <div class="diff-value">
+                        {cellOf(row, column, booleans?.includes(column) ? "boolean" : "text")}
+                      </div>
                     </td>
                   ))}
                 </tr>
@@ -88,10 +92,11 @@ export function ChangeTable({ change, isDone }: { change: Change; isDone: boolea
   );
 }
 
-function cellOf({ before, after }: Row, column: string): VNode {
+function cellOf({ before, after }: Row, column: string, kind: Kind): VNode {
   const [old, value] = [(before ?? after)?.[column], (after ?? before)?.[column]];
   if (old === undefined || value === undefined) return <span class="muted">unchanged</span>;
-  return old === value ? <Value cell={value} /> : <ValueDiff before={old} after={value} />;
+  const [from, to] = [readable(old, kind), readable(value, kind)];
+  return old === value ? <Value cell={to} /> : <ValueDiff before={from} after={to} />;
 }
 
 function changedIn({ before, after }: Row): string[] {

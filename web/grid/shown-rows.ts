@@ -10,7 +10,7 @@ export interface Sort {
 /** A cell as people read it: PostgreSQL's own text, except that its `t` and `f` are spelled out. */
 export function readable(cell: Cell | undefined, kind: Kind | undefined): Cell {
   if (cell === null || cell === undefined) return null;
-  return kind === "boolean" ? String(cell === "t") : cell;
+  return kind === "boolean" && (cell === "t" || cell === "f") ? String(cell === "t") : cell;
 }
 
 export function sortRows({ cells, kinds }: Rows, sort: Sort | undefined): Cell[][] {

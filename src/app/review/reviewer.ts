@@ -9,6 +9,7 @@ import { qualifiedName } from "../../sql/quote.js";
 import type { Store } from "../../store/store.js";
 import type { Caller } from "../caller.js";
 import type { Session } from "../session.js";
+import { booleanColumns } from "./boolean-columns.js";
 
 /** Who did something. */
 export interface Actor {
@@ -27,6 +28,8 @@ export interface Refusal {
 /** A change whose rows are kept from the caller has only its count. */
 export interface ShownChange extends Change {
   withheld?: boolean | undefined;
+  /** The columns in which `t` and `f` are true and false, and not text. */
+  booleans?: string[] | undefined;
 }
 
 export interface ReviewOptions {
@@ -89,14 +92,19 @@ export class Reviewer {
 
   /** Changes as the caller is shown them. `--tables` does not stop a cascade or a trigger, so their rows are withheld here. */
   async shown(changes: StoredChange[], { isLogHidden }: Partial<Sight> = {}): Promise<ShownChange[]> {
-    const shown: ShownChange[] = [];
+    const shown: [table: string, change: ShownChange][] = [];
     for (const { relation, ...change } of changes) {
-      const isHidden =
-        (isLogHidden && isLog(change)) || !(await this.#isListed(relation ? qualifiedName(relation) : change.table));
+      const table = relation ? qualifiedName(relation) : change.table;
+      const isHidden = (isLogHidden && isLog(change)) || !(await this.#isListed(table));
       const withheld = isHidden && change.rows.length > 0;
-      shown.push(withheld ? { ...change, rows: [], withheld } : { ...change, rows: change.rows.slice(0, LISTED_ROWS) });
+      shown.push([
+        table,
+        withheld ? { ...change, rows: [], withheld } : { ...change, rows: change.rows.slice(0, LISTED_ROWS) },
+      ]);
     }
-    return shown;
+    const withRows = shown.flatMap(([table, { rows }]) => (rows.length > 0 ? table : []));
+    const booleans = await booleanColumns(this.gateway, withRows);
+    return shown.map(([table, change]) => ({ ...change, booleans: booleans.get(table) }));
   }
 
   /** Row security may still refuse what a grant allows. Only trying tells. */
