@@ -146,6 +146,12 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
     expect((await auditor.delete(`/api/edits/${id}/undo`)).status).toBe(403);
     expect((await lead.delete(`/api/edits/${id}/undo`)).status).toBe(200);
     expect((await lead.post(`/api/edits/${id}/undo`)).status).toBe(202);
+
+    // A damaged entry is left out with a warning, and does not fail the list.
+    await direct(url, `UPDATE pgtalk.journal SET header = '[' || header || ']' WHERE id = '${id}'`);
+    const listed = await support.get("/api/undo-requests");
+    await direct(url, `UPDATE pgtalk.journal SET header = btrim(header, '[]') WHERE id = '${id}'`);
+    expect(listed.body).toEqual({ edits: [], warnings: [expect.stringContaining(id)] });
   });
 
   it("says why nothing was proposed or applied", async () => {

@@ -29,11 +29,12 @@ const TENSES: Record<string, string> = {
 
 export function WaitingList(): VNode {
   const load: Loader = async (query, signal) => {
-    const [{ proposals, ...page }, undos] = await Promise.all([
+    const [{ proposals, next, warnings }, undos] = await Promise.all([
       get<Proposals>(`/api/proposals?state=waiting&${query}`, signal),
       query.has("after") ? undefined : get<Edits>("/api/undo-requests", signal),
     ]);
-    return { rows: [...(undos?.edits ?? []).map(editRow), ...proposals.map(proposalRow)], ...page };
+    const rows = [...(undos?.edits ?? []).map(editRow), ...proposals.map(proposalRow)];
+    return { rows, next, warnings: [...(undos?.warnings ?? []), ...warnings] };
   };
   return (
     <Batches load={load}>

@@ -27,13 +27,8 @@ export async function pageOf<T>(
 ): Promise<Page<T>> {
   const page: Page<T> = { items: [], next: undefined, warnings: [] };
   const add = async (batch: StoredHeader[]): Promise<void> => {
-    const items = await Promise.all(batch.map((header) => judge(header).catch((error) => skip(error, header))));
+    const items = await Promise.all(batch.map((header) => judge(header).catch(skipping(header.id, page.warnings))));
     page.items.push(...items.filter((item) => item !== undefined));
-  };
-  const skip = (error: unknown, { id }: EntryKey): undefined => {
-    if (!(error instanceof PgtalkError) || error instanceof ConnectionError || error.code === "client_gone")
-      throw error;
-    page.warnings.push(`The entry ${id} cannot be read (${error.code}), and is left out.`);
   };
 
   const batch: StoredHeader[] = [];
@@ -48,6 +43,15 @@ export async function pageOf<T>(
   }
   await add(batch);
   return page;
+}
+
+/** Turns one entry's failure into a warning, so that it does not hide the rest of a list. */
+export function skipping(id: string, warnings: string[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!(error instanceof PgtalkError) || error instanceof ConnectionError || error.code === "client_gone")
+      throw error;
+    warnings.push(`The entry ${id} cannot be read (${error.code}), and is left out.`);
+  };
 }
 
 function keyOf(cursor: string | undefined): EntryKey | undefined {

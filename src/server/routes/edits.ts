@@ -32,10 +32,7 @@ export function editRoutes(api: Api, options: ServerOptions): void {
       reply: Edits,
       statuses: { 403: "Edits are off." },
     },
-    async ({ caller, signal }) => ({
-      edits: await listUndoRequests(await reviewerOf(options, caller, signal)),
-      warnings: [],
-    }),
+    async ({ caller, signal }) => listUndoRequests(await reviewerOf(options, caller, signal)),
   );
 
   api.get(
