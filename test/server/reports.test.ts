@@ -76,6 +76,12 @@ describe.skipIf(lacksCluster())("a team's reports", () => {
     expect((await support.delete(at("RENAMED"))).body).toEqual({ deleted: "renamed" });
   });
 
+  it("are saved under the name that the token's user is shown, who may change any", async () => {
+    const owner = await testServer(url, { store: url });
+    const { body } = await owner.put(at("theirs"), { sql: "SELECT 2" });
+    expect([body.savedBy, (await owner.get("/api/me")).body.name]).toEqual(["owner", "owner"]);
+  });
+
   it("take any name that an address can hold", async () => {
     for (const name of ["月次 売上", "a/run", "50% ?#%2F", "../x", "examine"]) {
       await support.post("/api/reports", { name, sql: "SELECT 1" });

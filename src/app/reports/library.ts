@@ -14,6 +14,8 @@ export interface ReportOptions extends QueryOptions {
    * be changed, since the caller holds the store itself.
    */
   person?: { id: string; name: string } | undefined;
+  /** The name to save under where there is no `person`. Default: the role. */
+  savedBy?: string | undefined;
 }
 
 /** A database's reports, as one person meets them. */
@@ -21,21 +23,23 @@ export interface Library {
   gateway: Gateway;
   store: ReportStore;
   person: ReportOptions["person"];
-  role: string;
+  /** The name that a report is saved under. */
+  savedBy: string;
   /** The same for all who read the same rows. */
   rights: string;
 }
 
 const WHO = "SELECT json_build_object('who', ARRAY[current_database(), current_user, session_user])::text";
 
-export async function openLibrary(session: Session, { person, ...options }: ReportOptions): Promise<Library> {
+export async function openLibrary(session: Session, { person, savedBy, ...options }: ReportOptions): Promise<Library> {
   const gateway = await session.attachedGateway(options);
   const { label, system } = await identify(gateway);
   const [database, role, login] = await gateway.catalogue<[string, string, string]>(WHO, "who");
   // While one process has the demo, the next gets "demo (temporary copy)".
   const address = withoutUser(label).replace(/^demo .*/, "demo");
   const store = new ReportStore(documentsOf(session.options(options).store), database, { address, system });
-  return { gateway, store, person, role, rights: digest(JSON.stringify([role, login, tenantIn(gateway)])) };
+  const rights = digest(JSON.stringify([role, login, tenantIn(gateway)]));
+  return { gateway, store, person, savedBy: person?.name ?? savedBy ?? role, rights };
 }
 
 export async function findReport({ store }: Library, name: string): Promise<StoredReport> {

@@ -105,7 +105,7 @@ export async function deleteReport(session: Session, name: string, options: Repo
 }
 
 async function prepare(library: Library, draft: ReportDraft): Promise<StoredReport> {
-  const { gateway, person, role, rights, store } = library;
+  const { gateway, person, savedBy, rights, store } = library;
   const { sql, description = "", defaults = {} } = draft;
   const name = checkedName(draft.name);
   if (description.length > LONGEST.description) refuse(`A description has at most ${LONGEST.description} characters.`);
@@ -122,7 +122,7 @@ async function prepare(library: Library, draft: ReportDraft): Promise<StoredRepo
     parameters,
     untyped,
     savedAt: new Date().toISOString(),
-    savedBy: person?.name ?? role,
+    savedBy,
     author: person?.id,
     rights,
     relations: await resolveRelations(gateway, template.tree),

@@ -90,7 +90,8 @@ function parse(text: string): unknown {
 
 export function reportRoutes(api: Api, { login }: ServerOptions): void {
   // The one user of a token owns every report.
-  const as = ({ id, name }: Caller): ReportOptions => (login === "token" ? {} : { person: { id, name } });
+  const as = ({ id, name }: Caller): ReportOptions =>
+    login === "token" ? { savedBy: name } : { person: { id, name } };
 
   api.get("/api/reports", { summary: "The team's reports", reply: Reports }, async ({ caller, signal }) =>
     listReports(await caller.open({ signal }), as(caller)),
