@@ -56,6 +56,7 @@ const BY_CODE: Record<string, Status> = {
   report_exists: 409,
   session_busy: 409,
   stopped: 409,
+  too_many_reports: 409,
   attachment_too_large: 413,
   export_failed: 422,
   no_changes: 422,

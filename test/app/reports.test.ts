@@ -1,5 +1,5 @@
 import { readFileSync } from "node:fs";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { openLibrary } from "../../src/app/reports/library.js";
 import { examineReport, listReports, saveReport, showReport } from "../../src/app/reports/reports.js";
 import { runReport, runReportInFull } from "../../src/app/reports/run.js";
@@ -137,6 +137,18 @@ describe("the store", () => {
     const { reports, warnings } = await listReports(session);
     expect(reports.map(({ name }) => name)).toContain("Open tickets");
     expect(warnings).toEqual([expect.stringContaining('"broken" is damaged')]);
+  });
+
+  it("refuses a report past the thousandth before it looks at its SQL, and still replaces one", async () => {
+    const list = vi.spyOn(ReportStore.prototype, "list");
+    onTestFinished(() => list.mockRestore());
+    const held = (length) =>
+      list.mockResolvedValue(Array.from({ length }, (_, at) => ({ ...sample[0], name: `n${at}` })));
+    held(999);
+    await saveReport(session, { name: "n999", sql: "SELECT 1" });
+    held(1000);
+    await expect(saveReport(session, { name: "more", sql: "?" })).rejects.toMatchObject({ code: "too_many_reports" });
+    expect((await saveReport(session, { name: "N999", sql: "SELECT 2" }, { replace: true })).sql).toBe("SELECT 2");
   });
 
   it("knows a server by its address or its identifier, and keeps another's reports apart", async () => {

@@ -10,6 +10,8 @@ import { describe } from "./statement.js";
 import { blameValue, checkValues, type GivenValues, valuesToBind } from "./values.js";
 
 const LONGEST = { name: 120, description: 2000, defaults: 100_000 };
+/** On one database. A list reads and sends them all. */
+const MOST_REPORTS = 1000;
 
 export interface ReportDraft {
   name: string;
@@ -58,6 +60,7 @@ export async function saveReport(
   { replace = false, ...options }: ReportOptions & { replace?: boolean | undefined } = {},
 ): Promise<Report> {
   const library = await openLibrary(session, options);
+  await checkRoom(library, draft.name);
   const report = await prepare(library, draft);
   await library.store.update(report.name, (old) => {
     if (old) replace ? checkChange(library, old) : nameTaken(old);
@@ -128,6 +131,13 @@ async function prepare(library: Library, draft: ReportDraft): Promise<StoredRepo
     relations: await resolveRelations(gateway, template.tree),
     server: store.server,
   };
+}
+
+/** Saves that overlap may each find the last place free. */
+async function checkRoom({ store }: Library, name: string): Promise<void> {
+  const reports = await store.list(() => {});
+  if (reports.length < MOST_REPORTS || reports.some((report) => reportKey(report.name) === reportKey(name))) return;
+  throw new StorageError("too_many_reports", `A database has at most ${MOST_REPORTS} reports. Delete one first.`);
 }
 
 function checkedName(given: string): string {
