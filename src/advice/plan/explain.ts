@@ -8,6 +8,7 @@ import { nodesOf, parameterCount } from "../../sql/tree.js";
 import { milliseconds } from "../quantities.js";
 import { sum, weigh } from "./nodes.js";
 import { withCasts } from "./normalized.js";
+import { markPartitions } from "./partitions.js";
 import { type Planned, planOf, typedPlanOf } from "./planner.js";
 import { readForm } from "./read-form.js";
 import { type PlanStep, stepOf, summaryOf } from "./words.js";
@@ -53,6 +54,7 @@ export async function explain(gateway: Gateway, given: string, { analyze = false
     }
   }
 
+  await markPartitions(gateway, planned.root);
   const steps = weigh(planned.root);
   const whole = sum(steps.map(({ own }) => own)) || 1;
   return {

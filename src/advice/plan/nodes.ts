@@ -30,6 +30,8 @@ export interface PlanNode extends Partial<Record<ConditionField, string>> {
   "Sort Key"?: string[];
   "Group Key"?: string[];
   Plans?: PlanNode[];
+  /** Not EXPLAIN's: the partitioned table that it reads a part of. */
+  partitionOf?: string;
 }
 
 export const SCAN_FIELDS = ["Index Cond", "Recheck Cond", "Filter"] as const;

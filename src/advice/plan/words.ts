@@ -95,7 +95,9 @@ function actionOf(node: PlanNode): Action {
 }
 
 function tablesOf(node: PlanNode): string {
-  const names = [...new Set(nodesIn(node).flatMap((part) => part["Relation Name"] ?? part["CTE Name"] ?? []))];
+  const names = [
+    ...new Set(nodesIn(node).flatMap((part) => part.partitionOf ?? part["Relation Name"] ?? part["CTE Name"] ?? [])),
+  ];
   return names.length > 2 ? `${names.length} tables` : names.join(" and ") || "rows";
 }
 

@@ -54,6 +54,8 @@ function onEveryVersion(setUp: () => Promise<string>) {
     expect((await explain(gateway(), "SELECT * FROM events WHERE day = $1")).steps.at(-1)?.title).toBe(
       "Read all of events_new",
     );
+    const joined = await explain(gateway(), "SELECT * FROM events e JOIN shops s ON s.id = e.device");
+    expect(joined.steps[0]?.title).toBe("Join events to shops");
 
     for (const sql of [
       "EXPLAIN UPDATE orders SET total = 0",
