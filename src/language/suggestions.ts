@@ -82,7 +82,7 @@ function mostOf({ table, isPrivate }: Subject): Suggestion | undefined {
     const label = labelOf(to);
     const isOnlyWay = links.filter((link) => link.to === to).length === 1;
     const isOneToOne = table.uniques.some((key) => String(key) === String(columns));
-    if (!label || isPrivate(to, label) || !isOnlyWay || isOneToOne || to.platform) continue;
+    if (!label || isPrivate(to, label) || !isOnlyWay || isOneToOne || to.platform || !canRank(to, table)) continue;
     const names = isPartOfAName(label)
       ? to.columns.filter((one) => isPartOfAName(one) && !isPrivate(to, one))
       : [label];
@@ -95,6 +95,12 @@ function mostOf({ table, isPrivate }: Subject): Suggestion | undefined {
     };
   }
   return undefined;
+}
+
+/** Whether a top five would say anything. A table with no estimate, beside one that has one, is too small to be analysed. */
+function canRank(parent: Table, child: Table): boolean {
+  const areUnknown = parent.rows === 0 && child.rows === 0;
+  return areUnknown || (parent.rows > 5 && child.rows > parent.rows);
 }
 
 function live({ softDelete }: Table): string {

@@ -4,6 +4,8 @@ import { readSheet } from "read-excel-file/node";
 import { describe, expect, it, vi } from "vitest";
 import { Caller } from "../../src/app/caller.js";
 import { ChatRecords } from "../../src/app/chats/records.js";
+import { Session } from "../../src/app/session.js";
+import { suggestQuestions } from "../../src/language/suggestions.js";
 import { Admission } from "../../src/server/admission.js";
 import { failureOf, traceOf } from "../../src/server/failure.js";
 import { untilRunning } from "../support/database.js";
@@ -312,6 +314,30 @@ describe.skipIf(missing)("the server", async () => {
       "How many customers are there?",
     ]);
     for (const { sql } of suggestions) expect((await support.post("/api/sql", { sql })).body.rows).toHaveLength(1);
+  });
+
+  it("suggests a top five only of more than five parents, which their children outnumber", async () => {
+    const { snapshot } = await (await Session.open(server.workspace.database)).context();
+    const isOffered = ([customers, orders]) => {
+      for (const table of snapshot.tables) table.rows = { customers, orders }[table.name] ?? 0;
+      return suggestQuestions(snapshot.tables, () => false)
+        .flat()
+        .some(({ question }) => question.startsWith("Which five"));
+    };
+    expect(
+      [
+        [600, 2],
+        [600, 0],
+        [5, 900],
+        [0, 900],
+      ].filter(isOffered),
+    ).toEqual([]);
+    expect(
+      [
+        [6, 900],
+        [0, 0],
+      ].map(isOffered),
+    ).toEqual([true, true]);
   });
 
   it("describes its routes, and needs no login for its health", async () => {
