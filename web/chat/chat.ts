@@ -165,7 +165,6 @@ export class Chat extends Store<ChatState> {
     for await (const event of events<AsText<StreamedEvent> | { type: "proposal"; id: string }>(response, signal)) {
       if (event.type === "answer") return this.#finish(event);
       if (event.type === "proposal") return this.#finish({ ...NO_ANSWER, proposalId: event.id });
-      if (event.type === "error") throw new ApiError(0, event.error);
       progress = advance(progress, event);
       this.#changePending({ progress });
     }

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import type { AgentEvent } from "../../src/agent/events.js";
 import type { Proposal } from "../../src/server/edit-replies.js";
-import { ApiError, type ErrorBody, jsonRequest, offline, request } from "../api/client.js";
+import { jsonRequest, offline, request } from "../api/client.js";
 import { events } from "../api/events.js";
 import { SqlEditor } from "../editor/sql-editor.js";
 import { useMe } from "../me.js";
@@ -14,7 +14,7 @@ import { Tabs } from "../ui/tabs.js";
 import { useAction } from "../ui/use-action.js";
 import { useKept } from "../ui/use-kept.js";
 
-type Event = AgentEvent | { type: "queued" } | ({ type: "proposal" } & Proposal) | { type: "error"; error: ErrorBody };
+type Event = AgentEvent | { type: "queued" } | ({ type: "proposal" } & Proposal);
 
 const MODES = [
   { id: "instruction", label: "In words", icon: "chat" },
@@ -96,7 +96,6 @@ async function propose(body: object, signal: AbortSignal, onStep: (step: string)
   const response = await request("/api/proposals", jsonRequest("POST", body, signal, "text/event-stream"));
   for await (const event of events<Event>(response, signal)) {
     if (event.type === "proposal") return event.id;
-    if (event.type === "error") throw new ApiError(response.status, event.error);
     if (event.type === "queued") onStep("Waiting for a turn");
     if (event.type === "model") onStep("Writing the change");
     if (event.type === "query") onStep("Trying it");

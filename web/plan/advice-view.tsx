@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { gainOf, indexGroups, scriptOf, upkeepOf } from "../../src/advice/tune/describe.js";
 import type { Report, Tuning } from "../../src/advice/tune/tuning.js";
-import { ApiError, type ErrorBody, jsonRequest, offline, request } from "../api/client.js";
+import { jsonRequest, offline, request } from "../api/client.js";
 import { events } from "../api/events.js";
 import { Badge } from "../ui/badge.js";
 import { Button } from "../ui/button.js";
@@ -12,13 +12,12 @@ import { Loaded, Loading } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 
 type Progress = Parameters<Report>[0];
-type TuneEvent = Progress | ({ type: "tuning" } & Tuning) | { type: "error"; error: ErrorBody };
+type TuneEvent = Progress | ({ type: "tuning" } & Tuning);
 
 async function fetchTuning(body: object, signal: AbortSignal, onProgress: (event: Progress) => void): Promise<Tuning> {
   const response = await request("/api/tune", jsonRequest("POST", body, signal, "text/event-stream"));
   for await (const event of events<TuneEvent>(response, signal)) {
     if (event.type === "tuning") return event;
-    if (event.type === "error") throw new ApiError(response.status, event.error);
     onProgress(event);
   }
   throw offline();
