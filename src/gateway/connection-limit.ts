@@ -45,13 +45,13 @@ export class ConnectionLimit {
     }
   }
 
-  async rest(wire: Wire): Promise<void> {
+  async markIdle(wire: Wire): Promise<void> {
     const left = Math.min(LIFE.idleMs, wire.openedAt + LIFE.wholeMs - performance.now());
     if (left <= 0 || this.#closed) return wire.end();
     this.#idle.set(wire, setTimeout(() => this.#end(wire), left).unref());
   }
 
-  wake(wire: Wire): void {
+  markBusy(wire: Wire): void {
     clearTimeout(this.#idle.get(wire));
     this.#idle.delete(wire);
   }
@@ -107,7 +107,7 @@ export class ConnectionLimit {
   }
 
   #end(wire: Wire): Promise<void> {
-    this.wake(wire);
+    this.markBusy(wire);
     return wire.end();
   }
 }

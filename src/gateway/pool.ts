@@ -51,7 +51,7 @@ export class Pool {
     for (;;) {
       signal?.throwIfAborted();
       const reused = this.#idle.pop();
-      if (reused) this.#shared?.wake(reused);
+      if (reused) this.#shared?.markBusy(reused);
       if (reused && !reused.sound) continue;
       const wire = reused ?? new Wire(await this.#endpoint.open(signal));
       const answered = wire.answered;
@@ -66,7 +66,7 @@ export class Pool {
         if (wire.sound) {
           wire.hold(false);
           this.#idle.push(wire);
-          if (this.#shared) await this.#shared.rest(wire);
+          if (this.#shared) await this.#shared.markIdle(wire);
         }
       }
     }

@@ -17,7 +17,7 @@ const ABOUT_A_SECRET =
 const THE_THING_ITSELF = /^(key|value|hash|digest|code)$/;
 
 /** Every column is judged several times for each question. */
-const lookOf = memoize(20_000, (column) => {
+const classify = memoize(20_000, (column) => {
   const name = wordsOf(column).join("_");
   if (ABOUT_A_SECRET.test(name)) return "plain";
   return SECRET.test(name) ? "secret" : THE_THING_ITSELF.test(name) ? "as its table" : "plain";
@@ -25,7 +25,7 @@ const lookOf = memoize(20_000, (column) => {
 
 /** `type` is the column's, where it is known: a date, a flag or a measure is no secret, whatever it is called. */
 export function looksSecret(column: string, type = "", table = ""): boolean {
-  const look = lookOf(column);
-  if (look === "plain" || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
-  return look === "secret" || SECRET.test(wordsOf(table).map(singular).join("_"));
+  const kind = classify(column);
+  if (kind === "plain" || /^(boolean|date|timestamp|real|double)/.test(type)) return false;
+  return kind === "secret" || SECRET.test(wordsOf(table).map(singular).join("_"));
 }

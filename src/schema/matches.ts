@@ -13,11 +13,11 @@ const MOST_WORDS = 8;
 const MOST_MATCHES = 8;
 
 /** Samples outlive a question, and splitting them into words would take most of its time. */
-const spellings = new WeakMap<string[], string[]>();
+const phraseCache = new WeakMap<string[], string[]>();
 
 function phrasesOf(values: string[]): string[] {
-  const phrases = spellings.get(values) ?? values.map((value) => wordsOf(value).map(singular).join(""));
-  spellings.set(values, phrases);
+  const phrases = phraseCache.get(values) ?? values.map((value) => wordsOf(value).map(singular).join(""));
+  phraseCache.set(values, phrases);
   return phrases;
 }
 
@@ -44,9 +44,9 @@ export function matchValues(question: string, tables: Table[], samples: Samples)
     for (const column of table.columns) {
       const values = column.labels ?? samples.get(column)?.values;
       if (!values) continue;
-      const spelt = phrasesOf(values);
+      const valuePhrases = phrasesOf(values);
       for (let at = 0; at < values.length; at++) {
-        const place = phrases.get(spelt[at] as string);
+        const place = phrases.get(valuePhrases[at] as string);
         if (!place) continue;
         const [value, [start, end]] = [values[at] as string, place];
         // "are" is not the country code ARE, nor is "id" a value, unless it is written just so.

@@ -20,33 +20,33 @@ const FINGERPRINT = `
     UNION ALL SELECT xmin FROM pg_catalog.pg_trigger
   ) AS versions`;
 
-/** After a look it rests `factor` times as long as that took, so a large or a busy database is asked less often. */
-const REST = { factor: 50, mostMs: 5000 };
+/** The next poll waits `factor` times as long as the last took, so a large or a busy database is asked less often. */
+const INTERVAL = { factor: 50, mostMs: 5000 };
 const TIMEOUT_MS = 2000;
 
 /** Notices migrations, for a process that outlives them. Reading the schema again costs far more than asking. */
 export class MigrationWatch {
   #fingerprint: string | undefined;
-  #restsUntil = 0;
-  #looking: Promise<void> | undefined;
+  #nextPollAt = 0;
+  #polling: Promise<void> | undefined;
 
   constructor(private readonly onChange: () => void) {}
 
   async check(gateway: Gateway): Promise<void> {
-    if (performance.now() < this.#restsUntil) return;
-    // Others wait for the same look, so one request's signal must not end it.
-    this.#looking ??= this.#look(gateway.with({ signal: undefined }));
-    await abortable(this.#looking, gateway.bounds.signal);
+    if (performance.now() < this.#nextPollAt) return;
+    // Others wait for the same poll, so one request's signal must not end it.
+    this.#polling ??= this.#poll(gateway.with({ signal: undefined }));
+    await abortable(this.#polling, gateway.bounds.signal);
   }
 
-  async #look(gateway: Gateway): Promise<void> {
+  async #poll(gateway: Gateway): Promise<void> {
     const started = performance.now();
     // Whatever is wrong, the request's own statements will meet it and say so.
     const fingerprint = await gateway.hint<string>(FINGERPRINT, "fingerprint", TIMEOUT_MS).catch(() => undefined);
     if (fingerprint !== undefined && fingerprint !== this.#fingerprint) this.onChange();
     this.#fingerprint = fingerprint ?? this.#fingerprint;
     const now = performance.now();
-    this.#restsUntil = now + Math.min(REST.mostMs, REST.factor * (now - started));
-    this.#looking = undefined;
+    this.#nextPollAt = now + Math.min(INTERVAL.mostMs, INTERVAL.factor * (now - started));
+    this.#polling = undefined;
   }
 }

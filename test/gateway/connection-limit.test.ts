@@ -21,8 +21,8 @@ it("lets a burst of statements keep its turn, but not for long", async () => {
 it("closes a connection that stays idle, and not one that was taken again", async () => {
   const limit = new ConnectionLimit(2);
   const [idle, taken] = [1, 2].map(() => ({ openedAt: performance.now(), end: vi.fn() }) as unknown as Wire);
-  await Promise.all([limit.rest(idle), limit.rest(taken)]);
-  limit.wake(taken);
+  await Promise.all([limit.markIdle(idle), limit.markIdle(taken)]);
+  limit.markBusy(taken);
   vi.advanceTimersByTime(30_000);
   expect(idle.end).toHaveBeenCalledOnce();
   expect(taken.end).not.toHaveBeenCalled();

@@ -52,13 +52,13 @@ const VERBS = { delete: "deletes", update: "changes", insert: "adds" } as const;
 /** "deletes 6 rows and adds 1 row, in 3 tables". A deletion comes first, and is never called a change. */
 export function effectOf(changes: Change[]): string {
   const tables = [...new Set(changes.map(({ table }) => table))];
-  const deeds = Object.entries(VERBS).flatMap(([kind, verb]) => {
+  const effects = Object.entries(VERBS).flatMap(([kind, verb]) => {
     const rows = changes.reduce((sum, { operation, count }) => sum + (operation === kind ? count : 0), 0);
     return rows > 0 ? [`${verb} ${counted(rows, "row")}`] : [];
   });
-  if (deeds.length === 0) return "changes no rows";
+  if (effects.length === 0) return "changes no rows";
   const place = tables.length === 1 ? tables[0] : counted(tables.length, "table");
-  return `${new Intl.ListFormat("en-GB").format(deeds)}${deeds.length > 1 ? "," : ""} in ${place}`;
+  return `${new Intl.ListFormat("en-GB").format(effects)}${effects.length > 1 ? "," : ""} in ${place}`;
 }
 
 export function Warnings({ warnings, title = "Good to know" }: { warnings: string[]; title?: string }): VNode | null {

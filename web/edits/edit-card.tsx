@@ -10,7 +10,7 @@ import { Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { Diff, effectOf, Warnings } from "./diff.js";
 import { ReasonDialog } from "./reason-dialog.js";
-import { Deed, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
+import { Attribution, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
 import { ShareButton } from "./share-button.js";
 import { useDecision } from "./use-decision.js";
 import { useRefresh } from "./use-refresh.js";
@@ -106,21 +106,21 @@ function Timeline({ edit: { at, state, appliedBy, proposal, undoRequest, undone 
     <ol class="edit-timeline">
       {proposal && (
         <li>
-          <Deed did="Proposed" by={proposal.by} at={proposal.at} />
+          <Attribution did="Proposed" by={proposal.by} at={proposal.at} />
         </li>
       )}
       <li>
-        <Deed did="Applied" by={appliedBy} at={at} />
+        <Attribution did="Applied" by={appliedBy} at={at} />
       </li>
       {requester && (
         <li>
-          <Deed did="Undo requested" by={requester} at={undoRequest?.at} />
+          <Attribution did="Undo requested" by={requester} at={undoRequest?.at} />
           {quoted}
         </li>
       )}
       {undone && (
         <li>
-          <Deed did="Undone" by={undone.by} at={undone.at} />
+          <Attribution did="Undone" by={undone.by} at={undone.at} />
           {!requester && quoted}
         </li>
       )}

@@ -8,7 +8,7 @@ import { LinkList, LinkRow } from "../ui/link-list.js";
 import { Empty, Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { Warnings } from "./diff.js";
-import { Deed, StateBadge, wordsOf } from "./record.js";
+import { Attribution, StateBadge, wordsOf } from "./record.js";
 import { useRefresh } from "./use-refresh.js";
 
 interface Batch {
@@ -110,8 +110,8 @@ function proposalRow(proposal: ProposalSummary): VNode {
   const { id, at, state, proposedBy, closed, gaps } = proposal;
   return (
     <Row key={id} href={`/edits/proposals/${id}`} of={proposal} badge={<StateBadge state={state} />}>
-      <Deed did="Proposed" by={proposedBy} at={at} />
-      {closed && state === "rejected" && <Deed did="Rejected" by={closed.by} at={closed.at} />}
+      <Attribution did="Proposed" by={proposedBy} at={at} />
+      {closed && state === "rejected" && <Attribution did="Rejected" by={closed.by} at={closed.at} />}
       {gaps.length > 0 && <Badge tone="warning">Not whole</Badge>}
     </Row>
   );
@@ -121,10 +121,10 @@ function editRow(edit: EditSummary): VNode {
   const { id, at, state, appliedBy, proposal, undoRequest, undone } = edit;
   return (
     <Row key={id} href={`/edits/${id}`} of={edit} badge={<StateBadge state={undoRequest ? "undo requested" : state} />}>
-      {proposal && proposal.by.name !== appliedBy.name && <Deed did="Proposed" by={proposal.by} />}
-      <Deed did="Applied" by={appliedBy} at={at} />
-      {undoRequest && <Deed did="Undo requested" by={undoRequest.by} at={undoRequest.at} />}
-      {undone && <Deed did="Undone" by={undone.by} at={undone.at} />}
+      {proposal && proposal.by.name !== appliedBy.name && <Attribution did="Proposed" by={proposal.by} />}
+      <Attribution did="Applied" by={appliedBy} at={at} />
+      {undoRequest && <Attribution did="Undo requested" by={undoRequest.by} at={undoRequest.at} />}
+      {undone && <Attribution did="Undone" by={undone.by} at={undone.at} />}
     </Row>
   );
 }
@@ -147,7 +147,7 @@ function Row({
   return (
     <LinkRow href={href} title={title.slice(0, 300)} badge={badge}>
       {detail && <p class={words ? "truncate small" : "truncate mono"}>{detail.slice(0, 300)}</p>}
-      <p class="edit-deeds small muted">{children}</p>
+      <p class="edit-attributions small muted">{children}</p>
     </LinkRow>
   );
 }

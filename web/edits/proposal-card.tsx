@@ -10,7 +10,7 @@ import { Loaded } from "../ui/states.js";
 import { useLoad } from "../ui/use-load.js";
 import { Diff, effectOf, Warnings } from "./diff.js";
 import { ReasonDialog } from "./reason-dialog.js";
-import { Deed, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
+import { Attribution, NoSuchChange, Quoted, StateBadge, Statements, Withheld, wordsOf } from "./record.js";
 import { ShareButton } from "./share-button.js";
 import { useDecision } from "./use-decision.js";
 import { useRefresh } from "./use-refresh.js";
@@ -51,7 +51,7 @@ function Review({ proposal, isPage, reload }: { proposal: Proposal; isPage: bool
     <div class="card stack edit-card">
       <div class="cluster small muted">
         <StateBadge state={proposal.isUndone ? "undone" : state} />
-        <Deed did="Proposed" by={proposedBy} at={at} />
+        <Attribution did="Proposed" by={proposedBy} at={at} />
         {!isPage && (
           <a class="edit-open" href={`/edits/proposals/${id}`}>
             Open
@@ -139,7 +139,7 @@ function Outcome({ proposal, reload }: { proposal: Proposal; reload: () => void 
           </Button>
         }
       >
-        <Deed did="Being applied" by={closed.by} at={closed.at} />. It is not yet known how that ended.
+        <Attribution did="Being applied" by={closed.by} at={closed.at} />. It is not yet known how that ended.
       </Notice>
     );
   }
@@ -151,13 +151,14 @@ function Outcome({ proposal, reload }: { proposal: Proposal; reload: () => void 
     );
     return (
       <Notice tone={isUndone ? "info" : "success"} actions={link}>
-        <Deed did="Applied" by={closed.by} at={closed.at} />.{isUndone && " It has since been undone."}
+        <Attribution did="Applied" by={closed.by} at={closed.at} />.{isUndone && " It has since been undone."}
       </Notice>
     );
   }
   return (
     <Notice>
-      <Deed did={state === "rejected" ? "Rejected" : "Withdrawn"} by={closed.by} at={closed.at} />. Nothing was changed.
+      <Attribution did={state === "rejected" ? "Rejected" : "Withdrawn"} by={closed.by} at={closed.at} />. Nothing was
+      changed.
       {closed.reason && <Quoted>{closed.reason}</Quoted>}
     </Notice>
   );

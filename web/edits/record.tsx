@@ -36,7 +36,7 @@ function nameOf({ name, isYou }: Actor): string {
 }
 
 /** "Applied by analyst, 5 minutes ago". */
-export function Deed({ did, by, at }: { did: string; by: Actor; at?: string | undefined }): VNode {
+export function Attribution({ did, by, at }: { did: string; by: Actor; at?: string | undefined }): VNode {
   return (
     <span>
       {did} by{" "}

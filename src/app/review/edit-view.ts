@@ -42,15 +42,15 @@ const WITHHELD = {
 const REVERSED = { insert: "delete", update: "update", delete: "insert" } as const;
 
 export function summarise(reviewer: Reviewer, found: FoundEdit, request: UndoRequest | undefined): EditSummary {
-  const { entry, sight } = found;
+  const { entry, clearance } = found;
   const { id, at, state, instruction, statements, summary } = listed(entry);
   const { proposal, undo } = entry;
-  const told = (reason: string | undefined): string | undefined => (sight.extent === "all" ? reason : undefined);
+  const told = (reason: string | undefined): string | undefined => (clearance.extent === "all" ? reason : undefined);
   return {
     id,
     at,
     state,
-    ...(sight.extent === "all" ? { instruction, statements } : { instruction: "", statements: [] }),
+    ...(clearance.extent === "all" ? { instruction, statements } : { instruction: "", statements: [] }),
     summary: seesRows(found) ? summary : "",
     appliedBy: reviewer.actor(entry.person, entry.role, entry.login),
     proposal: proposal && { id: proposal.id, by: reviewer.actor(proposal.person, proposal.by), at: proposal.at },
@@ -67,12 +67,12 @@ export function summarise(reviewer: Reviewer, found: FoundEdit, request: UndoReq
             reason: told(undo?.reason),
           }
         : undefined,
-    withheld: WITHHELD[sight.extent],
+    withheld: WITHHELD[clearance.extent],
   };
 }
 
 export async function viewEdit(reviewer: Reviewer, found: FoundEdit): Promise<EditView> {
-  const { entry, sight } = found;
+  const { entry, clearance } = found;
   const request = await reviewer.store.documents.get<UndoRequest>({ ...UNDO_REQUESTS, name: entry.id });
   const summary = summarise(reviewer, found, request);
   const changes = seesRows(found) ? await found.changes() : [];
@@ -80,9 +80,9 @@ export async function viewEdit(reviewer: Reviewer, found: FoundEdit): Promise<Ed
   const isOwn = reviewer.approval && summary.undoRequest?.by.isYou;
   const undo =
     summary.state === "applied"
-      ? ((await unfitness(reviewer, found, changes)) ?? (isOwn ? OWN_REQUEST : undefined))
+      ? ((await undoRefusal(reviewer, found, changes)) ?? (isOwn ? OWN_REQUEST : undefined))
       : undefined;
-  return { ...summary, changes: await reviewer.shown(changes, sight), warnings, refusals: { undo } };
+  return { ...summary, changes: await reviewer.shown(changes, clearance), warnings, refusals: { undo } };
 }
 
 export const OWN_REQUEST: Refusal = {
@@ -90,9 +90,13 @@ export const OWN_REQUEST: Refusal = {
   message: "You asked for this undo, so someone else must carry it out.",
 };
 
-async function unfitness(reviewer: Reviewer, found: FoundEdit, changes: StoredChange[]): Promise<Refusal | undefined> {
+async function undoRefusal(
+  reviewer: Reviewer,
+  found: FoundEdit,
+  changes: StoredChange[],
+): Promise<Refusal | undefined> {
   const { id, obstacle } = found.entry;
-  if (!seesRows(found)) return { code: "edit_withheld", message: WITHHELD[found.sight.extent] ?? "" };
+  if (!seesRows(found)) return { code: "edit_withheld", message: WITHHELD[found.clearance.extent] ?? "" };
   if (obstacle) return { code: "undo_failed", message: `Edit ${id} cannot be undone: ${obstacle}.` };
   return reviewer.lacksGrant(
     changes.flatMap(({ relation, cause, operation }) =>
@@ -101,6 +105,6 @@ async function unfitness(reviewer: Reviewer, found: FoundEdit, changes: StoredCh
   );
 }
 
-export function seesRows({ sight }: FoundEdit): boolean {
-  return sight.extent === "all" || sight.extent === "rows";
+export function seesRows({ clearance }: FoundEdit): boolean {
+  return clearance.extent === "all" || clearance.extent === "rows";
 }

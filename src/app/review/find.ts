@@ -4,7 +4,7 @@ import { type Entry, parseEntry } from "../../edit/entry.js";
 import type { StoredChange } from "../../edit/preview.js";
 import { type ProposalHeader, parseProposal, readStoredPreview, type StoredPreview } from "../../edit/proposal.js";
 import { changesIn, isReadWhole } from "../../edit/visibility/journal-changes.js";
-import type { Sight } from "../../edit/visibility/visibility.js";
+import type { Clearance } from "../../edit/visibility/visibility.js";
 import { EditError, StorageError } from "../../errors.js";
 import type { JournalStore, StoredHeader } from "../../store/journal.js";
 import type { Reviewer } from "./reviewer.js";
@@ -13,14 +13,14 @@ import type { Reviewer } from "./reviewer.js";
 
 export interface FoundEdit {
   entry: Entry;
-  sight: Sight;
+  clearance: Clearance;
   changes(): Promise<StoredChange[]>;
 }
 
 export interface FoundProposal {
   header: ProposalHeader;
   state: "waiting" | "applied" | "withdrawn" | "unknown";
-  sight: Sight;
+  clearance: Clearance;
   /** What its author saw. The CLI stores none, and an applied one has its edit instead. */
   preview: StoredPreview | undefined;
   edit: FoundEdit | undefined;
@@ -59,17 +59,17 @@ export async function judgeEdit(reviewer: Reviewer, stored: StoredHeader): Promi
   const people = [{ role, tenant, person }, ...author];
   let read: Promise<StoredChange[]> | undefined;
   const changes = (): Promise<StoredChange[]> => (read ??= changesIn(store.journal, entry, visibility.accessTo));
-  const stands = entry.state === "undone" ? "before" : "after";
-  const sight = await visibility.of({
+  const liveVersion = entry.state === "undone" ? "before" : "after";
+  const clearance = await visibility.of({
     statements,
     sheets,
     readers: people,
     tables,
     changes,
     isWhole: isReadWhole(entry),
-    stands,
+    liveVersion,
   });
-  return sight.extent !== "none" || reviewer.tookPart(...people) ? { entry, sight, changes } : undefined;
+  return clearance.extent !== "none" || reviewer.tookPart(...people) ? { entry, clearance, changes } : undefined;
 }
 
 export async function judgeProposal(reviewer: Reviewer, stored: StoredHeader): Promise<FoundProposal | undefined> {
@@ -81,7 +81,7 @@ export async function judgeProposal(reviewer: Reviewer, stored: StoredHeader): P
   const entry = state === "applied" && (await headerOf(store.journal, closed?.editId ?? ""));
   if (entry) {
     const edit = await judgeEdit(reviewer, entry);
-    return edit && { header, state, sight: edit.sight, preview: undefined, edit };
+    return edit && { header, state, clearance: edit.clearance, preview: undefined, edit };
   }
 
   let preview: StoredPreview | undefined;
@@ -94,17 +94,17 @@ export async function judgeProposal(reviewer: Reviewer, stored: StoredHeader): P
     return judgeProposal(reviewer, again);
   }
   const changes = preview?.changes ?? [];
-  const sight = await visibility.of({
+  const clearance = await visibility.of({
     statements,
     sheets,
     readers: [{ role, tenant }],
     tables: changes.flatMap(({ relation }) => relation ?? []),
     changes: async () => changes,
     isWhole: true,
-    stands: "before",
+    liveVersion: "before",
   });
-  const isKnown = sight.extent !== "none" || reviewer.tookPart({ person, role });
-  return isKnown ? { header, state, sight, preview, edit: undefined } : undefined;
+  const isKnown = clearance.extent !== "none" || reviewer.tookPart({ person, role });
+  return isKnown ? { header, state, clearance, preview, edit: undefined } : undefined;
 }
 
 export async function headerOf(store: JournalStore, given: string): Promise<StoredHeader | undefined> {

@@ -49,15 +49,15 @@ const HIDDEN_NOTES =
 const IDLE_STATEMENT = /^Statement \d+, line \d+ [a-z ]+\.$/;
 
 export async function summarise(reviewer: Reviewer, found: FoundProposal): Promise<ProposalSummary> {
-  const { header, sight } = found;
+  const { header, clearance } = found;
   const { id, at, instruction, statements, summary, person, proposedBy, login } = header;
   const closing = found.state === "waiting" ? undefined : header.closed;
   const isAuthors = closing?.person && person ? closing.person.id === person.id : closing?.by === proposedBy;
   const state = found.state === "withdrawn" && !isAuthors ? "rejected" : found.state;
   const known = { id, at, state, proposedBy: reviewer.actor(person, proposedBy, login) } as const;
   const closed = closing && { by: reviewer.actor(closing.person, closing.by), at: closing.at, editId: closing.editId };
-  if (sight.extent !== "all") {
-    const withheld = sight.extent === "none" ? WITHHELD.none : WITHHELD.unsure;
+  if (clearance.extent !== "all") {
+    const withheld = clearance.extent === "none" ? WITHHELD.none : WITHHELD.unsure;
     return { ...known, instruction: "", statements: [], summary: "", gaps: [], closed, withheld };
   }
   const { gaps = [] } = header.caveats;
@@ -89,12 +89,12 @@ async function withTrial(
   reviewer: Reviewer,
   found: FoundProposal,
 ): Promise<{ found: FoundProposal; failure?: PgtalkError }> {
-  const { header, state, sight, preview } = found;
-  if (state !== "waiting" || sight.extent === "none" || (sight.extent === "all" && preview)) return { found };
+  const { header, state, clearance, preview } = found;
+  if (state !== "waiting" || clearance.extent === "none" || (clearance.extent === "all" && preview)) return { found };
   const { session } = reviewer;
   try {
     const { trial } = await tryProposal(session, header, session.options({}));
-    return { found: { ...found, sight: { extent: "all", isLogHidden: false }, preview: trial } };
+    return { found: { ...found, clearance: { extent: "all", isLogHidden: false }, preview: trial } };
   } catch (failure) {
     if (!(failure instanceof PgtalkError) || failure instanceof ConnectionError) throw failure;
     return { found, failure };
@@ -106,15 +106,15 @@ async function previewOf(
   found: FoundProposal,
   { statements, gaps }: ProposalSummary,
 ): Promise<ProposalView["preview"]> {
-  const { header, sight, edit, preview } = found;
-  const changes = await reviewer.shown((await edit?.changes()) ?? preview?.changes ?? [], sight);
+  const { header, clearance, edit, preview } = found;
+  const changes = await reviewer.shown((await edit?.changes()) ?? preview?.changes ?? [], clearance);
   const { warnings: notes, modelWords } = header.caveats;
   const tried = preview?.warnings ?? [];
   const mayQuote = !!modelWords || notes.some((note) => !IDLE_STATEMENT.test(note));
-  const isTold = !(mayQuote || preview?.undoable === false) || (await seesNotes(reviewer, found));
-  const isWhole = isTold && !changes.some(({ withheld }) => withheld);
+  const showsNotes = !(mayQuote || preview?.undoable === false) || (await seesNotes(reviewer, found));
+  const isWhole = showsNotes && !changes.some(({ withheld }) => withheld);
   const warnings = [
-    ...(isTold || !mayQuote ? notes : [...gaps, HIDDEN_NOTES]),
+    ...(showsNotes || !mayQuote ? notes : [...gaps, HIDDEN_NOTES]),
     ...(isWhole ? tried : tried.map(withoutQuotedRows)),
   ];
   const undoable = preview?.undoable ?? (!!edit && !edit.entry.obstacle);
@@ -124,7 +124,7 @@ async function previewOf(
     warnings,
     undoable,
     gaps: gaps.length > 0 ? gaps : undefined,
-    modelWords: isTold ? modelWords : undefined,
+    modelWords: showsNotes ? modelWords : undefined,
   };
 }
 
@@ -136,7 +136,7 @@ async function refusalsOf(
 ): Promise<ProposalView["refusals"]> {
   const trees = await Promise.all(header.statements.map(parse));
   const writes = trees.flatMap(({ tree }) => writesIn(tree));
-  const unfit = withheld
+  const lacksRights = withheld
     ? { code: "edit_withheld", message: withheld }
     : await reviewer.lacksGrant(
         writes.map(({ operation, target }) => ({ operation, schema: target.schemaname, name: target.relname ?? "" })),
@@ -145,10 +145,10 @@ async function refusalsOf(
     ? "You proposed this"
     : `This was proposed from the command line by ${header.proposedBy}, which may be you`;
   const isOwn = reviewer.approval && proposedBy.isYou;
-  const apply = isOwn ? { code: "own_proposal", message: `${own}, so someone else must apply it.` } : unfit;
+  const apply = isOwn ? { code: "own_proposal", message: `${own}, so someone else must apply it.` } : lacksRights;
   return {
     apply: apply ?? (failure && { code: failure.code, message: failure.message }),
-    reject: reviewer.tookPart({ person: header.person, role: header.proposedBy }) ? undefined : unfit,
+    reject: reviewer.tookPart({ person: header.person, role: header.proposedBy }) ? undefined : lacksRights,
   };
 }
 

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Entry, Person } from "../../edit/entry.js";
 import { currentRoles, identify, isOtherTenants, isSameDatabase, type Roles } from "../../edit/identity.js";
 import type { Change, StoredChange } from "../../edit/preview.js";
-import { isLog, type Sight, Visibility } from "../../edit/visibility/visibility.js";
+import { type Clearance, isLog, Visibility } from "../../edit/visibility/visibility.js";
 import { EditError, SqlSafetyError } from "../../errors.js";
 import type { Gateway } from "../../gateway/gateway.js";
 import { qualifiedName } from "../../sql/quote.js";
@@ -91,7 +91,7 @@ export class Reviewer {
   }
 
   /** Changes as the caller is shown them. `--tables` does not stop a cascade or a trigger, so their rows are withheld here. */
-  async shown(changes: StoredChange[], { isLogHidden }: Partial<Sight> = {}): Promise<ShownChange[]> {
+  async shown(changes: StoredChange[], { isLogHidden }: Partial<Clearance> = {}): Promise<ShownChange[]> {
     const shown: [table: string, change: ShownChange][] = [];
     for (const { relation, ...change } of changes) {
       const table = relation ? qualifiedName(relation) : change.table;

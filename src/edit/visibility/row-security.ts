@@ -21,10 +21,14 @@ type Values = NonNullable<Change["rows"][0]["before"]>;
 const UNFIT = /^(42703|42P01|42846|42883|22P02)$/;
 const TOO_SLOW = /^(57014|55P03)$/;
 
-/** For each change, whether row security passes every version of its rows. `stands` says which version is in the table. */
-export async function judgeRows(gateway: Gateway, changes: Judged[], stands: "before" | "after"): Promise<Verdict[]> {
+/** For each change, whether row security passes every version of its rows. `liveVersion` says which version is in the table. */
+export async function judgeRows(
+  gateway: Gateway,
+  changes: Judged[],
+  liveVersion: "before" | "after",
+): Promise<Verdict[]> {
   const secured = changes.filter(({ table }) => table.policy !== null);
-  const commands = secured.map((change) => updateCheck(change, stands) ?? valuesCheck(change, changes));
+  const commands = secured.map((change) => updateCheck(change, liveVersion) ?? valuesCheck(change, changes));
   const verdicts = new Map<Judged, Verdict>();
   try {
     const outcomes =
@@ -49,14 +53,14 @@ function mayConsult(table: Access, other: Judged): boolean {
 }
 
 /** An updated row must be in sight now. It lends its other columns to the old and the new values, which must pass too. */
-function updateCheck({ table, operation, rows }: Judged, stands: "before" | "after"): Command | undefined {
+function updateCheck({ table, operation, rows }: Judged, liveVersion: "before" | "after"): Command | undefined {
   const key = table.keys.find((columns) =>
-    columns.every((name) => rows.every((row) => row[stands]?.[name] !== undefined)),
+    columns.every((name) => rows.every((row) => row[liveVersion]?.[name] !== undefined)),
   );
   if (operation !== "update" || !key) return undefined;
   const [keyColumns, columns] = [table.columns.filter(({ name }) => key.includes(name)), columnsIn(table, table)];
   const versions = rows.flatMap((row) =>
-    [row.before, row.after].map((values) => [only(values, columns), only(row[stands], keyColumns)]),
+    [row.before, row.after].map((values) => [only(values, columns), only(row[liveVersion], keyColumns)]),
   );
   const overlaid = columns.map((column) => {
     const name = quoteName(column.name);

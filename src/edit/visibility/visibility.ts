@@ -39,11 +39,11 @@ export interface StoredEdit {
   /** Whether `changes` has every row. */
   isWhole: boolean;
   /** Which version of its rows is in the database. */
-  stands: "before" | "after";
+  liveVersion: "before" | "after";
 }
 
 /** How much of an edit the caller may see. */
-export interface Sight {
+export interface Clearance {
   /** `rows`: its statements read more than can be judged. `unsure`: so it is with some of its rows. */
   extent: "all" | "rows" | "unsure" | "none";
   isLogHidden: boolean;
@@ -54,7 +54,7 @@ interface Name {
   name: string;
 }
 
-const NONE: Sight = { extent: "none", isLogHidden: false };
+const NONE: Clearance = { extent: "none", isLogHidden: false };
 
 /** Judges edits for one caller. It remembers the catalogue, so make one for each request. It only reads. */
 export class Visibility {
@@ -68,7 +68,7 @@ export class Visibility {
     private readonly roles: Roles,
   ) {}
 
-  async of(edit: StoredEdit): Promise<Sight> {
+  async of(edit: StoredEdit): Promise<Clearance> {
     const trees = await Promise.all(edit.statements.map(async (sql) => (await parse(sql)).tree));
     await this.#load([...relationsIn(trees), ...edit.tables]);
     const reads = await this.#judgeStatements(trees, edit);
@@ -158,7 +158,7 @@ export class Visibility {
     const readable = changes.filter(
       (change): change is typeof change & Judged => change.table?.reads === "all columns",
     );
-    const judged = await judgeRows(this.gateway, readable, edit.stands);
+    const judged = await judgeRows(this.gateway, readable, edit.liveVersion);
     const verdicts = new Map<unknown, Verdict>(readable.map((change, at) => [change, judged[at] ?? "no"]));
     const verdictOf = (change: (typeof changes)[0]): Verdict => {
       const verdict = verdicts.get(change) ?? (change.table ? "no" : "unsure");
