@@ -12,6 +12,8 @@ const GROUP = "kind = $1 AND scope_key = $2";
 const KEY = `${GROUP} AND name_key = $3`;
 // By the store's clock, on which all machines agree.
 const LIVE = "expires_at > statement_timestamp()";
+// Row security would hide a document in silence, and an ended login would pass for a good one. Now it is an error.
+const UNFILTERED: Command = { sql: "SELECT set_config('row_security', 'off', true)" };
 
 /** A row for each document. */
 export function postgresDocuments(tables: Tables): Documents {
@@ -28,7 +30,7 @@ export function postgresDocuments(tables: Tables): Documents {
     }));
   const read = async (group: DocumentGroup, where: string, values: string[]): Promise<DocumentText[]> => {
     const outcome = await tables
-      .run(select(group, where, values))
+      .transact(async (tx) => (await tx.run(UNFILTERED, select(group, where, values)))[1])
       .catch((error) => (error.sqlstate === NO_TABLE ? undefined : refused(group, error)));
     return textsIn(group, outcome);
   };

@@ -9,7 +9,7 @@ import { applyProposal, propose as proposeAs, showProposal } from "../../src/app
 import { Reviewer } from "../../src/app/review/reviewer.js";
 import { parseEntry } from "../../src/edit/entry.js";
 import { parseProposal, readStoredPreview } from "../../src/edit/proposal.js";
-import { connect, edit, history } from "../../src/index.js";
+import { connect, edit, history, openStore } from "../../src/index.js";
 import { MAIN } from "../cli/pgtalk.js";
 import { liveTeam, ROLES } from "../support/live-team.js";
 import { clientOf, testServer } from "../support/serve.js";
@@ -85,6 +85,18 @@ describe.skipIf(lacksCluster())("edits on the server", () => {
       expect(JSON.stringify(body)).not.toContain(id);
     }
   }
+
+  it("takes up an undo request of format 1", async () => {
+    const id = await applied(support, lead, "INSERT INTO notes VALUES ('to be taken back')");
+    const store = await openStore(url);
+    onTestFinished(() => store.close());
+    const sample = JSON.parse(readFileSync("test/fixtures/formats/undo-request-1.json", "utf8"));
+    await store.documents.put({ kind: "undo-request", scope: "", name: id }, sample);
+    expect(outcome(await support.post(`/api/edits/${id}/undo`))).toEqual([403, "own_undo_request"]);
+    expect((await lead.post(`/api/edits/${id}/undo`)).body).toMatchObject({ applied: true });
+    const { undone } = (await lead.get(`/api/edits/${id}`)).body;
+    expect(undone).toMatchObject({ requestedBy: { name: "support" }, reason: "The wrong rate" });
+  });
 
   it("takes two people to apply an edit and two to undo it, and records who did what", async () => {
     const sql = "-- They moved\nUPDATE customers SET country = 'Peru' WHERE id = 2";

@@ -112,6 +112,8 @@ it.skipIf(!url)("adds its tables to an older store, and a grant on all of them o
     await direct(url, `DROP OWNED BY ${role}; DROP ROLE ${role}`);
   });
   for (const key of [secret, report]) await owner.documents.put(key, "kept");
-  expect([await member.documents.get(secret), await member.documents.get(report)]).toEqual([undefined, "kept"]);
+  expect(await member.documents.get(report)).toBe("kept");
+  await expect(member.documents.get(secret)).rejects.toThrow(/Only its owner/);
+  expect(await direct(url, `SET ROLE ${role}; TABLE pgtalk.server_documents`)).toEqual([]);
   await expect(member.documents.put(secret, "mine")).rejects.toThrow(/Only its owner/);
 });
