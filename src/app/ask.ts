@@ -6,6 +6,7 @@ import type { Task } from "../agent/task.js";
 import { withTimeZone } from "../agent/time-zone.js";
 import { UsageError } from "../errors.js";
 import { wholeNumber } from "../gateway/limits.js";
+import type { Example } from "../notes/notes.js";
 import type { Turn } from "../store/turn.js";
 import type { MeteredModel } from "./model.js";
 import type { Options } from "./options.js";
@@ -14,9 +15,17 @@ import type { Session } from "./session.js";
 const DEFAULT_STEPS = 12;
 const LONGEST_QUESTION = 20_000;
 
+/** Known-good SQL for a model without tools, besides that of the notes. */
+type ExamplesFor = (context: QueryContext, question: string) => Example[];
+
 /** Answers a question. It only reads. */
-export async function ask(session: Session, text: string, options: Options = {}): Promise<Turn> {
-  const task = await prepareTask(session, text, options, "question");
+export async function ask(
+  session: Session,
+  text: string,
+  options: Options = {},
+  examplesFor?: ExamplesFor,
+): Promise<Turn> {
+  const task = await prepareTask(session, text, options, "question", examplesFor);
   const finding = withTimeZone(await runAgent(task), task);
   return session.record({ ...turnOf(task), ...finding }, options);
 }
@@ -27,10 +36,15 @@ export async function prepareTask(
   text: string,
   given: Options,
   kind: Task["kind"],
+  examplesFor?: ExamplesFor,
 ): Promise<Task & { model: MeteredModel }> {
   const { maxSteps = DEFAULT_STEPS, wording = true } = session.options(given);
   const request = { kind, question: checkedQuestion(text), maxSteps: wholeNumber("maxSteps", maxSteps), wording };
   const [model, context] = await openModelAndSchema(session, given);
+  if (examplesFor && !model.callsTools) {
+    const examples = [...context.notes.examples, ...examplesFor(context, request.question)];
+    context.notes = { ...context.notes, examples };
+  }
   const earlier = session.turnsFor(context.gateway);
   const task = { ...request, model, context, past: await recollect(earlier, context.privacy), earlier };
   return { ...task, briefing: await briefFor(task) };

@@ -6,6 +6,7 @@ import type { Follow } from "../../app/chats/detached.js";
 import type { AnswerEvent } from "../../app/chats/lease.js";
 import { openChat } from "../../app/chats/open.js";
 import type { Listener } from "../../app/chats/running-answer.js";
+import { suggestedExamples } from "../../app/suggestions.js";
 import { Answer, answerOf, ChatName } from "../answer.js";
 import type { Api, Env } from "../api.js";
 import { EVENT_STREAM, sendEvents, wantsEvents } from "../event-stream.js";
@@ -28,7 +29,8 @@ export function askRoutes(api: Api): void {
     (caller: Caller, { question, session }: AskRequest) =>
     ({ signal, onEvent, askedId }: { signal: AbortSignal; onEvent: Listener; askedId?: string }) => {
       const options = { signal, onEvent: thinned(onEvent) };
-      const work = async () => ask(await openChat(caller, session, options, { askedId }), question);
+      const work = async () =>
+        ask(await openChat(caller, session, options, { askedId }), question, {}, suggestedExamples);
       return api.questions.run(caller, signal, work, () => onEvent({ type: "queued" }));
     };
 

@@ -1,4 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { ask } from "../../../src/app/ask.js";
+import { Session } from "../../../src/app/session.js";
+import { suggest, suggestedExamples } from "../../../src/app/suggestions.js";
 import { answer, converse, edit } from "../../../src/index.js";
 import { testDatabase } from "../../support/database.js";
 import { askRemote, askSmall, builtIn, drafting, HARBOUR, stubborn } from "../harbour.js";
@@ -14,6 +17,16 @@ test("the prompt holds examples that run, and is the same for every question", a
   const examples = first.examples?.flatMap(({ text }) => /^```sql\n(.*);/.exec(text)?.[1] ?? []) ?? [];
   expect(examples.length).toBeGreaterThan(8);
   for (const sql of examples) await db.query(sql);
+});
+
+test("a suggested question comes with its statement as an example, and no other question does", async () => {
+  const [{ question, sql }] = await suggest(await Session.open(db));
+  const isShown = async (asked: string) => {
+    const requests = drafting(sql);
+    await ask(await Session.open(db), asked, {}, suggestedExamples);
+    return requests[0].messages.some(({ text }) => text.includes(sql));
+  };
+  expect([await isShown(question), await isShown(`${question} Thanks.`)]).toEqual([true, false]);
 });
 
 test("a doubtful draft is written again from the likeliest token that was passed over, and never runs", async () => {
