@@ -20,7 +20,7 @@ export type AgentEvent =
   | { type: "query"; sql: string }
   | { type: "result"; rowCount: number; truncated: boolean; error?: undefined }
   | { type: "result"; error: string; code: string; rowCount?: undefined }
-  /** pgtalk mended the last statement, and tries the mended one next. */
+  /** Why the next statement differs: pgtalk mended one that the server rejected, or the model took a suggestion. */
   | { type: "repair"; text: string }
   /** The server lacks a table or a column that the snapshot has. */
   | { type: "stale_schema" }

@@ -36,7 +36,7 @@ export function progress(showToolCalls: boolean): Emit {
         else step(outcomeOf(event));
         break;
       case "repair":
-        step(`Mended: ${event.text}`);
+        step(`Revised: ${event.text}`);
         break;
       case "stale_schema":
         if (once(STALE)) tell(STALE, "yellow");

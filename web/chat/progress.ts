@@ -70,7 +70,7 @@ export function advance(before: Progress, event: AnswerEvent): Progress {
       };
     }
     case "repair":
-      return withStep({ label: "Mended the query", note: event.text });
+      return withStep({ label: "Revised the query", note: event.text });
     case "notice":
       return withNotice(event.text);
     case "stale_schema":
