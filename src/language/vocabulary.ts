@@ -17,6 +17,8 @@ export interface Vocabulary {
   phrase: string | undefined;
 }
 
+const VERB_OR_ADVERB = /(ed|ly)$|^(taken|given|shown|seen|chosen|written|driven|flown|bought|brought|sold|sent|kept)$/;
+
 /** Sorts the words of a question by whether the database has heard of them. Names of things are left out. */
 export function vocabularyOf({ question, briefing }: Setting, asked: Question, snapshot: Snapshot): Vocabulary {
   const { line } = asked;
@@ -30,7 +32,7 @@ export function vocabularyOf({ question, briefing }: Setting, asked: Question, s
   const known = words.filter((word) => names.some((name) => isPartOf(word, name)));
   // Verbs and adverbs say how things are related, which the schema does in other words.
   const unknown = words.filter(
-    (word) => !known.includes(word) && !described.has(stem(word)) && !proper.has(word) && !/(ed|ly)$/.test(word),
+    (word) => !known.includes(word) && !described.has(stem(word)) && !proper.has(word) && !VERB_OR_ADVERB.test(word),
   );
   const marked = (line.toLowerCase().match(/\p{L}+|\S/gu) ?? []).map((word) => (unknown.includes(word) ? word : "|"));
   const phrase = !asked.isEnglish ? undefined : /\p{L}+( \p{L}+)+/u.exec(marked.join(" "))?.[0];

@@ -9,6 +9,8 @@ const { db } = await testDatabase(`${HARBOUR}
   CREATE TABLE pilots (id int PRIMARY KEY, first_name text, last_name text, licensed text, grade text);
   CREATE TABLE shifts (id int PRIMARY KEY, pilot_id int REFERENCES pilots);
   INSERT INTO pilots VALUES (1, 'Ash', 'Fell', 'Y', 'A'), (2, 'Ash', 'Moor', 'N', 'A-2');
+  CREATE TABLE buoys (id int PRIMARY KEY, name text, model text, replacement_cost int);
+  INSERT INTO buoys VALUES (1, 'Bell', 'XL-40', 90), (2, 'Can', 'XL-20', 30);
   INSERT INTO shifts VALUES (1, 1), (2, 1), (3, 2);`);
 const rowsOf = async (sql) => (await db.query(sql)).rows.map((row) => row.join()).sort();
 
@@ -30,6 +32,7 @@ test.each([
   ["Which boat is the longest?", "SELECT name FROM boats ORDER BY length LIMIT 1", ["Petrel"]],
   ["Who is the youngest skipper?", "SELECT name FROM skippers WHERE age = (SELECT max(age) FROM skippers)", ["Rowan"]],
   ["Which boat has the lowest price?", "SELECT name FROM boats ORDER BY length LIMIT 1", ["Auk"]],
+  ["Which buoy has the highest replacement cost?", "SELECT name FROM buoys ORDER BY replacement_cost LIMIT 1", ["Bell"]],
   ["Name the two longest boats.", "SELECT name FROM boats ORDER BY length DESC", ["Auk", "Petrel"]],
   ["List the ports.", "SELECT name FROM ports LIMIT 1", ["Bergen", "Brest", "Cadiz"]],
   ["Which boats have a length of at least 15?", "SELECT name FROM boats WHERE length > 15", ["Auk", "Petrel"]],
@@ -80,6 +83,8 @@ test.each([
   ["Which boats were launched in 2010?", "SELECT name FROM boats WHERE launch_date BETWEEN '2010-01-01' AND '2010-12-31'"],
   ["Trips with the cargo salt", "SELECT count(*) FROM trips WHERE cargo = 'salt'"],
   ["Show the longest boat of each rig.", "SELECT DISTINCT ON (rig) rig, name FROM boats ORDER BY rig, length DESC"],
+  ["How many XL-40 buoys are there?", "SELECT count(*) FROM buoys WHERE model = 'XL-40'"],
+  ["How many trips has Rowan taken overseas?", "SELECT count(*) FROM trips JOIN skippers ON skipper_id = skippers.id WHERE name = 'Rowan'"],
   ["Wie viele Boote liegen in Bergen?", "SELECT count(*) FROM boats JOIN ports ON port_id = ports.id WHERE ports.name = 'Bergen'"],
 ])("a sound draft for %s runs as it is, with one model call and no warning", async (question, draft) => {
   expect(await askSmall(db, question, draft)).toMatchObject({ ran: [draft], warnings: [], usage: { calls: 1 } });

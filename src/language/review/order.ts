@@ -27,7 +27,7 @@ function wantsDescending(prose: string, key: string): boolean | undefined {
   if (down || up) return /\brevers/.test(prose) || (down === up ? undefined : down);
   if (/\bto (the )?\w+est\b/.test(prose)) return undefined;
   // The highest rank has the lowest number.
-  if (/rank|position|place/.test(key)) return undefined;
+  if (/rank|(?<![a-z])(position|place)/.test(key)) return undefined;
   const age = /\b(oldest|youngest)\b/.exec(prose)?.[0];
   const byAge = age && (age === "oldest") === /(\b|_)age(\b|_)/.test(key);
   const wishes = new Set([

@@ -163,6 +163,7 @@ export function inventedValues(asked: Question, query: Query): Doubt[] {
   const words = wordsOf(asked.given);
   const numbers = numbersIn(asked.given).flatMap(({ values }) => values);
   const isGiven = (value: string, isText: boolean): boolean => {
+    if (isText && ` ${words.join(" ")} `.includes(` ${wordsOf(value).join(" ")} `)) return true;
     if (!isText || /^[\d.]+$/.test(value))
       return (
         Number(value) <= Math.max(1, asked.matches.length) ||
