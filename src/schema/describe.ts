@@ -20,8 +20,8 @@ export interface Detail {
   narrowed?: Map<Table, Set<Column>>;
   /** Columns to leave out. */
   omits?(column: Column): boolean;
-  /** Leaves out the column that a key refers to, where it has the same name. */
-  shortReferences?: boolean;
+  /** Spells keys and examples in the fewest tokens: in lower case, and without a target column of the same name. */
+  clipped?: boolean;
 }
 
 const SHORT_TYPES: Record<string, string> = {
@@ -43,7 +43,7 @@ export function describeTable(table: Table, detail: Detail): string {
   const parts = shown
     .filter((column) => !detail.omits?.(column))
     .map((column) => describeColumn(table, column, outgoing, detail));
-  if (table.primaryKey.length > 1) parts.push(`PRIMARY KEY (${list(table.primaryKey)})`);
+  if (table.primaryKey.length > 1) parts.push(`${primaryKey(detail)} (${list(table.primaryKey)})`);
   for (const link of outgoing.filter(({ columns }) => columns.length > 1)) {
     parts.push(`FOREIGN KEY (${list(link.columns)}) ${reference(link, whole)}`);
   }
@@ -72,21 +72,20 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
   const exact = whole || /\b(geometry|geography|vector)$/.test(column.type) ? column.fullType : undefined;
   const words = [quoteName(column.name), exact ?? SHORT_TYPES[column.type] ?? column.type];
   const isKey = String(table.primaryKey) === column.name;
-  if (isKey) words.push("PRIMARY KEY");
+  if (isKey) words.push(primaryKey(detail));
   else if (!terse && table.uniques.some((columns) => String(columns) === column.name)) words.push("UNIQUE");
   if (detail.forWriting && column.generated) words.push("GENERATED");
   else if (detail.forWriting && column.hasDefault) words.push("DEFAULT");
   else if (detail.forWriting && column.notNull) words.push("NOT NULL");
   if (whole && column.notNull && !isKey && !words.includes("NOT NULL")) words.push("NOT NULL");
-  if (link?.unique && detail.shortReferences && String(link.targets) === column.name)
-    words.push(`REFERENCES ${link.to.ref}`);
+  if (link?.unique && detail.clipped) words.push(clippedReference(link));
   else if (link?.unique) words.push(reference(link, whole || (detail.forWriting && !terse)));
   const comment = brief || (terse && link) ? undefined : usefulComment(table, column, terse);
   const sample = terse && link ? undefined : detail.samples.get(column);
   // A key of a JSON object is judged as a column of that name would be.
   const isSecret = (key: string): boolean =>
     detail.isPrivate(table, { ...column, id: undefined, name: key, type: "text" });
-  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, terse, isSecret);
+  const values = detail.isPrivate(table, column) ? "private" : describeValues(column, sample, detail, isSecret);
   const deleted =
     table.softDelete?.column === column ? `live rows: ${quoteName(column.name)} ${table.softDelete.live}` : undefined;
   const unit = /cents/i.test(column.name + comment) ? undefined : column.unit;
@@ -96,7 +95,7 @@ function describeColumn(table: Table, column: Column, links: Link[], detail: Det
 function describeValues(
   { labels, allowed }: Column,
   sample: Sample | undefined,
-  terse: boolean,
+  { terse, clipped }: Detail,
   isSecret: (key: string) => boolean,
 ): string | undefined {
   if (labels) return some(labels.map(quoteText), MOST.labels);
@@ -112,7 +111,8 @@ function describeValues(
   if (sample.category && sample.values.length <= MOST.categories) return sample.values.map(quoteText).join(", ");
   // Each digit is a token of its own, so an address or a telephone number is dear.
   const dear = first.length > 24 || /@|\/\/|www\.|(\d\D*){9}/.test(first);
-  return terse && dear ? undefined : `e.g. ${quoteText(first)}`;
+  if (terse && dear) return undefined;
+  return clipped ? `${quoteText(first)} etc` : `e.g. ${quoteText(first)}`;
 }
 
 const EMPTY_WORDS = new Set(termsOf("unique identifier id foreign primary key referencing references table name"));
@@ -125,6 +125,14 @@ function usefulComment(table: Table, { name, comment }: Column, terse: boolean):
   // A comment that names its column again and adds one word, "located" or "used", is a gloss.
   const isGloss = terse && news.length === 1 && termsOf(name).every((term) => termsOf(comment).includes(term));
   return news.length === 0 || isGloss ? undefined : comment.slice(0, terse ? MOST.terseComment : MOST.comment);
+}
+
+function primaryKey({ clipped }: Detail): string {
+  return clipped ? "primary key" : "PRIMARY KEY";
+}
+
+function clippedReference({ to, columns, targets }: Link): string {
+  return `references ${to.ref}${String(targets) === String(columns) ? "" : `(${list(targets)})`}`;
 }
 
 function reference({ to, targets, onDelete }: Link, withAction = false): string {

@@ -23,7 +23,7 @@ export function condense(tables: Table[], detail: Detail, question: string): { s
   const named = tables.filter((table) => termsIn(table).some((term) => unexplained.includes(term)));
   const omitted = new Set(kept.flatMap(({ columns }) => columns.filter(omits).map(({ name }) => quoteName(name))));
   return {
-    schema: kept.map((table) => describeTable(table, { ...detail, omits, shortReferences: true })).join("\n"),
+    schema: kept.map((table) => describeTable(table, { ...detail, omits, clipped: true })).join("\n"),
     asides: [
       ...named.slice(0, 3).map((view) => describeTable(view, detail)),
       ...(LAST_CHANGE.test(question) ? [...omitted].map((name) => `Most tables also have ${name}`) : []),

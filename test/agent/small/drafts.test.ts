@@ -182,6 +182,7 @@ test("a long schema is condensed, and a view or an example comes with the questi
   const [plain] = (await askSmall(host, "List the boats.", "SELECT name FROM boats")).requests;
   const [cued] = (await askSmall(host, "What is the maximum tonnage?", "SELECT max(tons) FROM tonnage")).requests;
   expect([cued.system, cued.examples]).toEqual([plain.system, plain.examples]);
+  expect(plain.system).toContain("TABLE store_0 (id int primary key, port_id int references ports(id), description");
   expect(JSON.stringify(plain)).not.toMatch(/tonnage|updated_at|maximum/);
   expect(JSON.stringify(cued.messages)).toMatch(/average and maximum.*VIEW tonnage/);
 });
