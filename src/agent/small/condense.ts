@@ -1,6 +1,7 @@
+import { isQueryWord } from "../../language/question.js";
 import { type Detail, describeTable } from "../../schema/describe.js";
 import type { Column, Table } from "../../schema/snapshot.js";
-import { termsOf } from "../../schema/words.js";
+import { termsOf, wordsOf } from "../../schema/words.js";
 import { quoteName } from "../../sql/quote.js";
 
 const LAST_CHANGE = /updat|modif|chang/i;
@@ -19,7 +20,9 @@ export function condense(tables: Table[], detail: Detail, question: string): { s
 
   const termsIn = (table: Table): string[] => [table, ...table.columns].flatMap(({ name }) => termsOf(name));
   const explained = new Set(kept.flatMap(termsIn));
-  const unexplained = termsOf(question).filter((term) => !explained.has(term));
+  // "Total" asks for a sum, and points at no view that has a column `total_sales`.
+  const nouns = wordsOf(question).filter((word) => !isQueryWord(word));
+  const unexplained = termsOf(nouns.join(" ")).filter((term) => !explained.has(term));
   const named = tables.filter((table) => termsIn(table).some((term) => unexplained.includes(term)));
   const omitted = new Set(kept.flatMap(({ columns }) => columns.filter(omits).map(({ name }) => quoteName(name))));
   return {

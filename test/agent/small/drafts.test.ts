@@ -177,9 +177,9 @@ test("a long schema is condensed, and a view or an example comes with the questi
     (_, n) =>
       `CREATE TABLE store_${n} (id int PRIMARY KEY, port_id int REFERENCES ports, description text, opened date, updated_at timestamptz);`,
   );
-  await run(`${tables.join("")} CREATE VIEW tonnage AS SELECT sum(miles) AS tons FROM trips`);
+  await run(`${tables.join("")} CREATE VIEW tonnage AS SELECT sum(miles) AS tons, count(*) AS total FROM trips`);
   onTestFinished(() => run(`DROP VIEW tonnage; DROP TABLE ${tables.map((_, n) => `store_${n}`)}`).then(() => {}));
-  const [plain] = (await askSmall(host, "List the boats.", "SELECT name FROM boats")).requests;
+  const [plain] = (await askSmall(host, "Give the total length.", "SELECT sum(length) FROM boats")).requests;
   const [cued] = (await askSmall(host, "What is the maximum tonnage?", "SELECT max(tons) FROM tonnage")).requests;
   expect([cued.system, cued.examples]).toEqual([plain.system, plain.examples]);
   expect(plain.system).toContain("TABLE store_0 (id int primary key, port_id int references ports(id), description");
