@@ -17,6 +17,7 @@ export interface Vocabulary {
   phrase: string | undefined;
 }
 
+/** Unlike a query word, one of these may still name a column, as "sent" does `sent_at`. */
 const VERB_OR_ADVERB = /(ed|ly)$|^(taken|given|shown|seen|chosen|written|driven|flown|bought|brought|sold|sent|kept)$/;
 
 /** Sorts the words of a question by whether the database has heard of them. Names of things are left out. */

@@ -20,7 +20,7 @@ export interface Detail {
   narrowed?: Map<Table, Set<Column>>;
   /** Columns to leave out. */
   omits?(column: Column): boolean;
-  /** Spells keys and examples in the fewest tokens: in lower case, and without a target column of the same name. */
+  /** Saves tokens: keywords of keys in lower case, no target column of the same name, and `'x' etc` for `e.g. 'x'`. */
   clipped?: boolean;
 }
 

@@ -21,8 +21,8 @@ export function condense(tables: Table[], detail: Detail, question: string): { s
   const termsIn = (table: Table): string[] => [table, ...table.columns].flatMap(({ name }) => termsOf(name));
   const explained = new Set(kept.flatMap(termsIn));
   // "Total" asks for a sum, and points at no view that has a column `total_sales`.
-  const nouns = wordsOf(question).filter((word) => !isQueryWord(word));
-  const unexplained = termsOf(nouns.join(" ")).filter((term) => !explained.has(term));
+  const terms = wordsOf(question).flatMap((word) => (isQueryWord(word) ? [] : termsOf(word)));
+  const unexplained = terms.filter((term) => !explained.has(term));
   const named = tables.filter((table) => termsIn(table).some((term) => unexplained.includes(term)));
   const omitted = new Set(kept.flatMap(({ columns }) => columns.filter(omits).map(({ name }) => quoteName(name))));
   return {

@@ -161,9 +161,10 @@ export function repeatedValues({ line }: Question, query: Query): Doubt[] {
 export function inventedValues(asked: Question, query: Query): Doubt[] {
   if (!asked.isEnglish) return [];
   const words = wordsOf(asked.given);
+  const said = ` ${words.join(" ")} `;
   const numbers = numbersIn(asked.given).flatMap(({ values }) => values);
   const isGiven = (value: string, isText: boolean): boolean => {
-    if (isText && ` ${words.join(" ")} `.includes(` ${wordsOf(value).join(" ")} `)) return true;
+    if (isText && said.includes(` ${wordsOf(value).join(" ")} `)) return true;
     if (!isText || /^[\d.]+$/.test(value))
       return (
         Number(value) <= Math.max(1, asked.matches.length) ||
